@@ -1,0 +1,53 @@
+import { hasEnded } from '../core/records.ts';
+import { type StepRef, stepName } from '../core/steps.ts';
+import { clip, visible } from '../core/text.ts';
+import type { Outcome } from '../sandbox/protocol.ts';
+import { findDirectCall, insertCalls, stepKey } from '../store/calls.ts';
+import { addEvent } from '../store/events.ts';
+import { getRun, withRun } from '../store/runs.ts';
+import { type Db, writeText } from '../store/tables.ts';
+import { agentOf, type Context } from './context.ts';
+import { performRead } from './read.ts';
+import { getToolUse, type ToolUse } from './tool-uses.ts';
+
+/** Inside `withRun`. The first record stored wins. */
+export async function recordDirectCall(
+  trx: Db,
+  step: StepRef,
+  { use, outcome, startedAt }: { use: ToolUse; outcome: Outcome; startedAt: number },
+): Promise<void> {
+  if (await findDirectCall(trx, step)) return;
+  const tool = visible(clip(use.name, 200));
+  await insertCalls(trx, [
+    {
+      ...stepKey(step),
+      seq: 1,
+      number: 1,
+      via: 'model',
+      kind: 'tool',
+      tool,
+      input: JSON.stringify(use.input),
+      output: outcome.output,
+      error: writeText(outcome.error),
+      started_at: startedAt,
+      duration_ms: Date.now() - startedAt,
+    },
+  ]);
+  const text = outcome.error === null ? `Called ${tool}` : `Call of ${tool} failed: ${outcome.error}`;
+  await addEvent(trx, step.runId, { kind: 'call', subject: stepName(step), text });
+}
+
+/** One direct call of a read tool. */
+export async function callTool(context: Context, step: StepRef): Promise<void> {
+  const { db, signal } = context;
+  const { runId } = step;
+  const run = await getRun(db, runId);
+  if (hasEnded(run.status) || (await findDirectCall(db, step))) return;
+
+  const use = await getToolUse(db, step);
+  const startedAt = Date.now();
+  const read = { agent: agentOf(context, run), runId, name: use.name, input: JSON.stringify(use.input), signal };
+  const outcome = await performRead(context.tools, { ...read, via: 'model' });
+  if (outcome === undefined || signal.aborted) throw signal.reason;
+  await withRun(db, runId, (trx) => recordDirectCall(trx, step, { use, outcome, startedAt }));
+}

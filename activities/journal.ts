@@ -1,0 +1,79 @@
+import { type StepRef, stepName } from '../core/steps.ts';
+import type { JournalEntry } from '../sandbox/dispatcher.ts';
+import { insertCalls, journalAfter, stepKey, updateScript } from '../store/calls.ts';
+import { addEvent } from '../store/events.ts';
+import { withRun } from '../store/runs.ts';
+import { type CallRow, type Db, readText, type ScriptRow, writeText } from '../store/tables.ts';
+
+const PAGE = 256;
+
+/** One attempt's access to a script's journal. Every write is fenced: it fails once a later attempt has begun. */
+export class Journal {
+  readonly step: StepRef;
+  readonly script: ScriptRow;
+  calls: number;
+  failedCalls: number;
+  readonly #db: Db;
+  #seq: number;
+
+  constructor(db: Db, step: StepRef, script: ScriptRow) {
+    this.#db = db;
+    this.step = step;
+    this.script = script;
+    this.calls = script.calls;
+    this.failedCalls = script.failed_calls;
+    this.#seq = script.journal_length;
+  }
+
+  async *recorded(): AsyncIterable<JournalEntry[]> {
+    for (let seq = 0; seq < this.script.journal_length; seq += PAGE) {
+      yield (await journalAfter(this.#db, this.step, seq, PAGE)).map((row) => ({
+        number: row.number,
+        kind: row.kind,
+        name: row.tool,
+        input: row.input,
+        output: row.output,
+        error: readText(row.error),
+        startedAt: row.started_at,
+        durationMs: row.duration_ms,
+      }));
+    }
+  }
+
+  async append(entries: JournalEntry[]): Promise<void> {
+    const rows = entries.map(
+      (entry): CallRow => ({
+        ...stepKey(this.step),
+        seq: ++this.#seq,
+        number: entry.number,
+        via: 'script',
+        kind: entry.kind,
+        tool: entry.name,
+        input: entry.input,
+        output: entry.output,
+        error: writeText(entry.error),
+        started_at: entry.startedAt,
+        duration_ms: entry.durationMs,
+      }),
+    );
+    // A `readResult` that failed is missing data like any other, though one that worked is no use of a tool.
+    const counted = rows.filter(({ kind, error }) => kind === 'tool' || error !== null);
+    this.calls += counted.length;
+    this.failedCalls += counted.filter(({ error }) => error !== null).length;
+    await this.#db.transaction().execute(async (trx) => {
+      await this.#update(trx, { journal_length: this.#seq, calls: this.calls, failed_calls: this.failedCalls });
+      await insertCalls(trx, rows);
+    });
+  }
+
+  async end(outcome: Partial<Pick<ScriptRow, 'result' | 'error' | 'log' | 'lines'>>, text: string): Promise<void> {
+    await withRun(this.#db, this.step.runId, async (trx) => {
+      await this.#update(trx, { ...outcome, ended_at: Date.now() });
+      await addEvent(trx, this.step.runId, { kind: 'script', subject: stepName(this.step), text });
+    });
+  }
+
+  async #update(trx: Db, change: Partial<ScriptRow>): Promise<void> {
+    if (!(await updateScript(trx, this.script, change))) throw new Error('A later attempt has taken this script over.');
+  }
+}

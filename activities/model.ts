@@ -1,0 +1,151 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { ApplicationFailure } from '@temporalio/common';
+import { endRun } from '../approvals/transitions.ts';
+import type { Agent } from '../core/agent.ts';
+import { SCRIPT_TOOL } from '../core/check-tool.ts';
+import { microdollars } from '../core/price.ts';
+import { hasEnded, type Run, type RunEnd } from '../core/records.ts';
+import type { TurnRef } from '../core/steps.ts';
+import { oneLine } from '../core/text.ts';
+import { addEvent } from '../store/events.ts';
+import { getRun, withRun } from '../store/runs.ts';
+import type { Db, RunRow, TurnRow } from '../store/tables.ts';
+import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from '../store/turns.ts';
+import { agentOf, type Context } from './context.ts';
+import { classifyModelError } from './model-errors.ts';
+import { type Prompt, promptOf } from './prompt.ts';
+import { endAtLimit, endAtStop } from './run-ends.ts';
+import { toolResults } from './tool-results.ts';
+import { blocksOf, runnableUsesOf, textOf, toolUsesOf } from './tool-uses.ts';
+
+/** What the workflow does next. It holds positions, never names or arguments. */
+export type Plan =
+  | { kind: 'ended'; status: RunEnd['status']; reason: Run['reason'] }
+  | { kind: 'steps'; calls: number[]; scripts: number[]; changes: boolean };
+
+/** With Temporal's back-off of up to a minute, about a quarter of an hour. */
+const MOST_ATTEMPTS = 20;
+
+async function frozenPrompt(db: Db, runId: string, agent: Agent): Promise<Prompt> {
+  const stored = await findPrompt(db, runId);
+  if (stored !== undefined) return JSON.parse(stored);
+  await insertPrompt(db, runId, JSON.stringify(promptOf(agent)));
+  return frozenPrompt(db, runId, agent);
+}
+
+async function transcript(db: Db, run: RunRow, ref: TurnRef, agent: Agent): Promise<Anthropic.MessageParam[]> {
+  const previous = { ...ref, turn: ref.turn - 1 };
+  const last = await findTurn(db, previous);
+  if (last?.results === null) {
+    await sealTurn(db, previous, JSON.stringify(await toolResults(db, previous, last, agent.limits.resultChars)));
+  }
+
+  const messages: Anthropic.MessageParam[] = [{ role: 'user', content: JSON.parse(run.task) }];
+  for (const turn of await turnsBefore(db, ref)) {
+    // The API can send an empty text block, and refuses to be sent one.
+    const content = blocksOf(turn).filter((block) => block.type !== 'text' || block.text !== '');
+    const results: Anthropic.ToolResultBlockParam[] = JSON.parse(turn.results ?? '[]');
+    if (content.length > 0) messages.push({ role: 'assistant', content: content as Anthropic.ContentBlockParam[] });
+    if (results.length > 0) messages.push({ role: 'user', content: results });
+  }
+  return messages;
+}
+
+function toRow({ runId, turn }: TurnRef, message: Anthropic.Message, { price }: Agent): TurnRow {
+  const { usage } = message;
+  const tokens = {
+    input: usage.input_tokens ?? 0,
+    cacheWrite: usage.cache_creation_input_tokens ?? 0,
+    cacheRead: usage.cache_read_input_tokens ?? 0,
+    output: usage.output_tokens ?? 0,
+  };
+  return {
+    run_id: runId,
+    turn,
+    content: JSON.stringify(message.content),
+    stop_reason: message.stop_reason ?? null,
+    stop_details: JSON.stringify(message.stop_details ?? null),
+    input_tokens: tokens.input,
+    cache_write_tokens: tokens.cacheWrite,
+    cache_read_tokens: tokens.cacheRead,
+    output_tokens: tokens.output,
+    microdollars: price === undefined ? null : microdollars(tokens, price),
+    results: null,
+    created_at: Date.now(),
+  };
+}
+
+/** The first answer stored for a turn wins. */
+async function storeTurn(db: Db, ref: TurnRef, turn: TurnRow): Promise<void> {
+  await withRun(db, ref.runId, async (trx, run) => {
+    if (hasEnded(run.status) || (await findTurn(trx, ref))) return;
+    await insertTurn(trx, turn);
+    const names = [...new Set(toolUsesOf(turn).map(({ name }) => name))].join(', ');
+    const said = [oneLine(textOf(turn), 120), names && `[${names}]`].filter(Boolean).join(' ');
+    await addEvent(trx, run.id, {
+      kind: 'turn',
+      subject: `t${ref.turn}`,
+      text: `Turn ${ref.turn}: ${said || turn.stop_reason}`,
+    });
+    const end = endAtStop(turn);
+    if (end !== undefined) await endRun(trx, run, end);
+  });
+}
+
+async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<void> {
+  const { db, signal } = context;
+  const end = (outcome: RunEnd): Promise<void> =>
+    withRun(db, run.id, async (trx, current) => {
+      if (!(await findTurn(trx, ref))) await endRun(trx, current, outcome);
+    });
+  const agent = agentOf(context, run);
+  const overLimit = endAtLimit(agent, await usageOf(db, run.id));
+  if (overLimit !== undefined) return end(overLimit);
+
+  const request = { ...(await frozenPrompt(db, run.id, agent)), messages: await transcript(db, run, ref, agent) };
+  let turn: TurnRow;
+  try {
+    turn = toRow(
+      ref,
+      await context.anthropic.messages.stream(request, { signal, maxRetries: 0 }).finalMessage(),
+      agent,
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    const fault = classifyModelError(error);
+    if (fault.kind === 'final') return end({ status: 'failed', reason: fault.reason, error: fault.error });
+    if (context.attempt >= MOST_ATTEMPTS) {
+      const error = `The model did not answer in ${MOST_ATTEMPTS} attempts. The last error: ${fault.message}`;
+      return end({ status: 'failed', reason: 'model_unavailable', error });
+    }
+    const text = `The model did not answer (${fault.message}); trying again`;
+    await withRun(db, run.id, (trx) => addEvent(trx, run.id, { kind: 'retry', subject: `t${ref.turn}`, text }));
+    throw ApplicationFailure.create({
+      type: 'ModelBusy',
+      message: 'The model did not answer.',
+      nextRetryDelay: fault.retryAfterMs,
+    });
+  }
+  return storeTurn(db, ref, turn);
+}
+
+function planOf(turn: TurnRow, agent: Agent): Plan {
+  const plan: Plan = { kind: 'steps', calls: [], scripts: [], changes: false };
+  for (const { name, position } of runnableUsesOf(turn)) {
+    if (name === SCRIPT_TOOL) plan.scripts.push(position);
+    else if ((agent.tools.get(name)?.effect ?? 'read') === 'read') plan.calls.push(position);
+    else plan.changes = true;
+  }
+  return plan;
+}
+
+/** Gets one turn, from the store if it is there and from the model if not. */
+export async function askModel(context: Context, ref: TurnRef): Promise<Plan> {
+  const run = await getRun(context.db, ref.runId);
+  if (hasEnded(run.status)) return { kind: 'ended', status: run.status, reason: run.reason };
+  const turn = await findTurn(context.db, ref);
+  // A turn that ends the run is stored together with that end, so this one has steps, or is a pause.
+  if (turn !== undefined) return planOf(turn, agentOf(context, run));
+  await takeTurn(context, run, ref);
+  return askModel(context, ref);
+}

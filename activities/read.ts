@@ -1,0 +1,63 @@
+import type { Agent } from '../core/agent.ts';
+import type { ReadTool } from '../core/check-tool.ts';
+import { messageOf } from '../core/errors.ts';
+import { toJsonText } from '../core/json.ts';
+import { parseWith } from '../core/schema.ts';
+import { MIB } from '../core/script-limits.ts';
+import { clip } from '../core/text.ts';
+import type { Caller } from '../core/tool.ts';
+import type { Outcome } from '../sandbox/protocol.ts';
+import { retrying, type ToolRunner } from './tool-runner.ts';
+
+const LARGEST_OUTPUT_BYTES = 32 * MIB;
+export const LONGEST_ERROR = 2000;
+
+export interface Read {
+  agent: Agent;
+  runId: string;
+  via: Caller;
+  name: string;
+  /** JSON. */
+  input: string;
+  signal: AbortSignal;
+}
+
+export function failure(error: string): Outcome {
+  return { output: null, error: clip(error, LONGEST_ERROR) };
+}
+
+/** The only door from a script or a direct call to a tool's code. Nothing but a `read` tool passes it. */
+function admit({ agent, via, name }: Read): ReadTool | string {
+  const tool = agent.tools.get(name);
+  if (tool === undefined) return `There is no tool named ${JSON.stringify(name)}.`;
+  if (tool.effect === 'destructive')
+    return `${name} changes things, so a script cannot run it. Use propose.${name}(args).`;
+  if (tool.effect === 'write') return `${name} changes things, so a script cannot run it. Call it directly.`;
+  if (tool.callers.includes(via)) return tool;
+  return via === 'script' ? `${name} can only be called directly.` : `${name} can only be called from a script.`;
+}
+
+async function checkOutput(tool: ReadTool, output: unknown): Promise<Outcome> {
+  const parsed = tool.output ? await parseWith(tool.output, output) : { ok: true as const, value: output };
+  if (!parsed.ok)
+    return failure(`${tool.name} returned something that does not fit its output schema: ${parsed.problem}`);
+  const text = toJsonText(parsed.value);
+  if (Buffer.byteLength(text) <= LARGEST_OUTPUT_BYTES) return { output: text, error: null };
+  return failure(`${tool.name} returned more than ${LARGEST_OUTPUT_BYTES / MIB} MiB. Ask it for less at a time.`);
+}
+
+/** A failure is an outcome. There is none if the signal was aborted before the tool was called. */
+export async function performRead(runner: ToolRunner, read: Read): Promise<Outcome | undefined> {
+  const tool = admit(read);
+  if (typeof tool === 'string') return failure(tool);
+  const { runId, signal } = read;
+  try {
+    const args = await parseWith(tool.input, JSON.parse(read.input));
+    if (!args.ok) return failure(`Invalid arguments for ${tool.name}: ${args.problem}`);
+    return await runner.inTurn(tool, signal, async () => {
+      return checkOutput(tool, await retrying(tool, signal, (signal) => tool.run(args.value, { signal, runId })));
+    });
+  } catch (error) {
+    return failure(`${tool.name} failed: ${messageOf(error)}`);
+  }
+}

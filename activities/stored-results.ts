@@ -1,0 +1,47 @@
+import type { Json } from '../core/json.ts';
+import type { LineStatus } from '../core/records.ts';
+import { parseStepName, type TurnRef } from '../core/steps.ts';
+import type { Outcome } from '../sandbox/protocol.ts';
+import { findDirectCall, findScript } from '../store/calls.ts';
+import { type LineWithEffect, linesOfTurn } from '../store/lines.ts';
+import { type Db, readText } from '../store/tables.ts';
+import { failure } from './read.ts';
+
+export const LINES_SUFFIX = '.lines';
+
+export interface LineOutcome {
+  tool: string;
+  input: Json;
+  status: LineStatus;
+  output?: Json;
+  reason?: string;
+}
+
+export function lineOutcome(line: LineWithEffect): LineOutcome {
+  const status = line.effect_status ?? line.status;
+  const common = { tool: line.tool, input: JSON.parse(line.input), status };
+  if (status === 'done') return { ...common, output: JSON.parse(line.effect_output ?? 'null') };
+  return { ...common, reason: readText(line.effect_error ?? line.reason) ?? undefined };
+}
+
+async function find(db: Db, { runId, turn }: TurnRef, name: string): Promise<string | null | undefined> {
+  const wantsLines = name.endsWith(LINES_SUFFIX);
+  const place = parseStepName(wantsLines ? name.slice(0, -LINES_SUFFIX.length) : name);
+  // The steps beside this script may not have ended.
+  if (place === undefined || place.turn >= turn) return undefined;
+  const step = { runId, ...place };
+  const lines = async (): Promise<LineWithEffect[]> =>
+    (await linesOfTurn(db, step)).filter(({ position }) => position === step.position);
+  if (wantsLines) return JSON.stringify((await lines()).map(lineOutcome));
+  return (
+    (await findDirectCall(db, step))?.output ??
+    (await findScript(db, step))?.result ??
+    (await lines()).find(({ via }) => via === 'model')?.effect_output
+  );
+}
+
+/** A script's `readResult(step)`: the whole result of a step in an earlier turn of the same run. */
+export async function readResult(db: Db, current: TurnRef, input: string): Promise<Outcome> {
+  const output = await find(db, current, String(JSON.parse(input)));
+  return output ? { output, error: null } : failure(`No earlier turn of this run has a result named ${input}.`);
+}

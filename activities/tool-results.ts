@@ -1,0 +1,139 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { type StepRef, stepName, type TurnRef } from '../core/steps.ts';
+import { clip, count, head, wellFormed } from '../core/text.ts';
+import { findDirectCall, findScript, firstFailures } from '../store/calls.ts';
+import { type LineWithEffect, linesOfTurn } from '../store/lines.ts';
+import { type Db, readText, type ScriptRow, type TurnRow } from '../store/tables.ts';
+import { LINES_SUFFIX, type LineOutcome, lineOutcome } from './stored-results.ts';
+import { toolUsesOf } from './tool-uses.ts';
+
+interface Result {
+  content: string;
+  isError?: boolean;
+}
+
+const FAILURES_SHOWN = 3;
+const LINES_SHOWN = 20;
+const LINE_CHARS = 500;
+const LOG_CHARS = 4000;
+const FINAL = 'A rejection is final for this run: do not ask for the same change again.';
+
+/** The value, or its start, its size and how to read the rest. */
+function fitted(json: string, name: string, chars: number): string {
+  if (json.length <= chars) return json;
+  return JSON.stringify({
+    truncated: true,
+    totalChars: json.length,
+    readWith: `await readResult("${name}") in a script gives the whole value`,
+    start: head(json, chars),
+  });
+}
+
+/** Joins fields whose values are JSON already. */
+function jsonObject(fields: Record<string, string | undefined>): string {
+  const present = Object.entries(fields).filter(([, json]) => json !== undefined);
+  return `{${present.map(([name, json]) => `"${name}":${json}`).join(',')}}`;
+}
+
+function directLineResult(line: LineWithEffect, chars: number): Result {
+  const { status, reason } = lineOutcome(line);
+  if (status === 'done') {
+    return {
+      content: jsonObject({ status: '"done"', output: fitted(line.effect_output ?? 'null', stepName(line), chars) }),
+    };
+  }
+  // What people decided is an answer, not a fault to work around.
+  const note = status === 'rejected' ? FINAL : undefined;
+  return { content: JSON.stringify({ status, reason, note }), isError: status === 'failed' };
+}
+
+function compact(outcome: LineOutcome): unknown {
+  const fields = Object.entries(outcome).map(([name, value]) => {
+    const json = JSON.stringify(value) ?? '';
+    return [name, json.length > LINE_CHARS ? clip(typeof value === 'string' ? value : json, LINE_CHARS) : value];
+  });
+  return Object.fromEntries(fields);
+}
+
+/** Counts by status, and the first few lines, those that did not happen first. */
+function linesSummary(lines: LineWithEffect[], step: string): unknown {
+  const outcomes = lines.map(lineOutcome);
+  const counts: Record<string, number> = {};
+  for (const { status } of outcomes) counts[status] = (counts[status] ?? 0) + 1;
+  const ordered = outcomes.sort((a, b) => Number(a.status === 'done') - Number(b.status === 'done'));
+  return {
+    proposed: lines.length,
+    ...counts,
+    outcomes: ordered.slice(0, LINES_SHOWN).map(compact),
+    more:
+      lines.length > LINES_SHOWN ? `await readResult("${step}${LINES_SUFFIX}") in a script lists them all` : undefined,
+    note: counts.rejected ? FINAL : undefined,
+  };
+}
+
+function logTail(script: ScriptRow): string | undefined {
+  const log = readText(script.log) || undefined;
+  return log !== undefined && log.length > LOG_CHARS ? `[only the end of the log]…${log.slice(-LOG_CHARS)}` : log;
+}
+
+async function scriptResult(
+  db: Db,
+  step: StepRef,
+  script: ScriptRow,
+  lines: LineWithEffect[],
+  chars: number,
+): Promise<Result> {
+  const failed = script.failed_calls > 0 ? await firstFailures(db, step, FAILURES_SHOWN) : [];
+  const failures = failed.map(
+    ({ tool, input, error }) => `${tool}(${clip(input, 200)}): ${clip(readText(error) ?? '', 300)}`,
+  );
+  const log = logTail(script);
+
+  if (script.result === null) {
+    const tally = `It made ${count(script.calls, 'call')}, of which ${script.failed_calls} failed. No line was submitted.`;
+    const parts = [readText(script.error), tally, ...failures.map((text) => `Failed: ${text}`), log && `Log:\n${log}`];
+    return { content: parts.filter(Boolean).join('\n'), isError: true };
+  }
+  const content = jsonObject({
+    result: fitted(script.result, stepName(step), chars),
+    calls: String(script.calls),
+    failedCalls: String(script.failed_calls),
+    firstFailures: JSON.stringify(failures.length > 0 ? failures : undefined),
+    lines: JSON.stringify(lines.length > 0 ? linesSummary(lines, stepName(step)) : undefined),
+    log: JSON.stringify(log),
+  });
+  return { content };
+}
+
+async function resultOf(db: Db, step: StepRef, lines: LineWithEffect[], chars: number): Promise<Result> {
+  const [line] = lines;
+  if (line?.via === 'model') return directLineResult(line, chars);
+  const call = await findDirectCall(db, step);
+  if (call?.output) return { content: fitted(call.output, stepName(step), chars) };
+  if (call) return { content: readText(call.error) ?? '', isError: true };
+  const script = await findScript(db, step);
+  if (script?.ended_at) return scriptResult(db, step, script, lines, chars);
+  return { content: 'This call was not run. Make it again if it is still needed.', isError: true };
+}
+
+/** What the model is told of a finished turn: one result for each tool use, in order. */
+export async function toolResults(
+  db: Db,
+  ref: TurnRef,
+  turn: TurnRow,
+  chars: number,
+): Promise<Anthropic.ToolResultBlockParam[]> {
+  const lines = await linesOfTurn(db, ref);
+  const results: Anthropic.ToolResultBlockParam[] = [];
+  for (const { id, position } of toolUsesOf(turn)) {
+    const own = lines.filter((line) => line.position === position);
+    const { content, isError } = await resultOf(db, { ...ref, position }, own, chars);
+    results.push({
+      type: 'tool_result',
+      tool_use_id: id,
+      content: wellFormed(content),
+      ...(isError && { is_error: true }),
+    });
+  }
+  return results;
+}

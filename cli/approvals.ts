@@ -1,0 +1,72 @@
+import { pastTense } from '../approvals/decide.ts';
+import { deadlineOf, lineAsText, MODEL_NOTE_LABEL, readsWarning, summarise } from '../approvals/wording.ts';
+import type { PageOptions } from '../client/backend.ts';
+import type { Approval, ApprovalStatus, Verdict } from '../core/records.ts';
+import { formatTime, oneLine } from '../core/text.ts';
+import { type Flags, show, showPage, table } from './output.ts';
+import { withClient } from './with-client.ts';
+
+function expiry({ lines }: Approval): string {
+  const deadline = deadlineOf(lines);
+  return deadline === undefined ? '-' : formatTime(deadline);
+}
+
+function asText(approval: Approval): string {
+  const { id, status, runId, agent, task, mail, decisions, lines, modelNote } = approval;
+  const heading = table([
+    ['Approval', `${id} (${status})`],
+    ['Run', `${runId} of ${agent}`],
+    ['Task', oneLine(task, 500)],
+    ['Expires', expiry(approval)],
+    ...mail.map(({ to, sentAt, error }) => [
+      'Asked',
+      `${to}: ${sentAt ? 'mailed' : `not mailed${error ? ` (${error})` : ' yet'}`}`,
+    ]),
+    ...decisions.map(({ approver, decision, channel, reason, at }) => {
+      return [
+        'Answer',
+        `${approver} ${pastTense(decision)} on ${formatTime(at)} (${channel})${reason ? `: ${oneLine(reason, 500)}` : ''}`,
+      ];
+    }),
+  ]);
+  return [
+    heading,
+    readsWarning(approval),
+    ...lines.map(lineAsText),
+    modelNote && `${MODEL_NOTE_LABEL}: ${oneLine(modelNote, 2000)}`,
+    status === 'pending' && `To decide: countersign approvals approve|reject ${id} --as EMAIL`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function list(flags: Flags & PageOptions & { status?: ApprovalStatus | 'all'; run?: string }): Promise<void> {
+  const { limit, after, status, run: runId } = flags;
+  return withClient(flags, async (client) => {
+    showPage(flags, await client.approvals.list({ limit, after, status, runId }), {
+      empty: status === undefined ? 'Nothing waits for approval.' : 'There are no such approvals.',
+      columns: {
+        ID: ({ id }) => id,
+        RUN: ({ runId }) => runId,
+        STATUS: ({ status }) => status,
+        EXPIRES: expiry,
+        LINES: ({ lines }) => summarise(lines),
+      },
+    });
+  });
+}
+
+export function showApproval(id: string, flags: Flags): Promise<void> {
+  return withClient(flags, async (client) => show(flags, await client.approvals.get(id), asText));
+}
+
+function answer(decision: Verdict) {
+  return (id: string, flags: Flags & { as: string; reason?: string; except?: number[] }): Promise<void> =>
+    withClient(flags, async (client) => {
+      const { as, reason, except } = flags;
+      show(flags, await client.approvals.decide(id, { as, decision, reason, except }), asText);
+    });
+}
+
+export const approve = answer('approve');
+export const reject = answer('reject');

@@ -1,0 +1,126 @@
+import { existsSync } from 'node:fs';
+import { createMailer } from '../approvals/mailer.ts';
+import { connect } from '../client/client.ts';
+import { readDevState, STATE_DIRECTORY } from '../client/dev-state.ts';
+import { findConfig, loadConfig } from '../client/load-config.ts';
+import { locate, variable } from '../client/settings.ts';
+import { messageOf } from '../core/errors.ts';
+import { scriptLimitsSchema } from '../core/script-limits.ts';
+import { count } from '../core/text.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+import { sqlitePath } from '../store/open.ts';
+import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
+import { findTemporal } from '../workers/temporal-binary.ts';
+import { type Flags, show, table } from './output.ts';
+
+/** What a check found. A check that fails throws. */
+type Finding = string | { warning: string };
+
+async function checkConfig({ config }: Flags): Promise<Finding> {
+  const path = findConfig(config, readDevState(STATE_DIRECTORY)?.config);
+  const { agents } = await loadConfig(path);
+  return `${path}: ${[...agents.values()].map(({ name, tools }) => `${name} (${count(tools.size, 'tool')})`).join(', ')}`;
+}
+
+function checkEnvironment(): Finding {
+  optionalSettings();
+  if (variable('COUNTERSIGN_DATABASE_URL') === undefined) return 'set up for `countersign dev`';
+  try {
+    requiredSettings('databaseUrl', 'smtpUrl', 'publicUrl', 'secret');
+    return 'set up for `worker` and `serve`';
+  } catch (error) {
+    return { warning: messageOf(error) };
+  }
+}
+
+async function checkSandbox(): Promise<Finding> {
+  const sandbox = new Sandbox(1);
+  try {
+    const outcome = await sandbox.run(
+      {
+        code: 'return 6 * 7',
+        input: '{}',
+        clock: 1,
+        names: { tools: [], propose: [] },
+        limits: scriptLimitsSchema.parse({}),
+      },
+      { recorded: [], append: async () => {}, call: async () => undefined, signal: new AbortController().signal },
+    );
+    if (outcome.kind === 'failed') throw new Error(outcome.error);
+    return `a script ran, on Node ${process.versions.node}`;
+  } finally {
+    await sandbox.close();
+  }
+}
+
+function checkDevServer(): Finding {
+  if (variable('TEMPORAL_ADDRESS') !== undefined) return 'not needed, since TEMPORAL_ADDRESS is set';
+  return findTemporal() ?? { warning: 'not installed yet. `countersign dev` installs it on its first start' };
+}
+
+async function checkStack(flags: Flags): Promise<Finding> {
+  if (variable('COUNTERSIGN_DATABASE_URL') === undefined && readDevState(STATE_DIRECTORY) === undefined) {
+    return { warning: 'none yet. `countersign dev` makes one' };
+  }
+  const { databaseUrl, temporal } = locate(undefined);
+  const path = sqlitePath(databaseUrl);
+  if (!existsSync(path)) return { warning: `${path} does not exist yet. The first worker makes it` };
+  const backend = await connect({ config: flags.config });
+  try {
+    if (temporal.isRunning?.() === false) return { warning: `${path} opens, and \`countersign dev\` is not running` };
+    await backend.temporal.check();
+    const workers = await backend.temporal.workers();
+    const found = `${path}, with Temporal at ${temporal.connection.address} and ${count(workers, 'worker')} seen lately`;
+    return workers > 0 ? found : { warning: `${found}. Start \`countersign worker\`` };
+  } finally {
+    await backend.close();
+  }
+}
+
+async function checkMail(): Promise<Finding> {
+  if (variable('COUNTERSIGN_SMTP_URL') === undefined) return 'goes to the local mailbox of `countersign dev`';
+  const { smtpUrl } = requiredSettings('smtpUrl');
+  const mailer = createMailer(smtpUrl, 'countersign@localhost');
+  try {
+    await mailer.verify();
+    return `${new URL(smtpUrl).host} answers`;
+  } finally {
+    mailer.close();
+  }
+}
+
+function checkModel(): Finding {
+  return hasModelKey()
+    ? 'a key is set (no request was made)'
+    : { warning: 'ANTHROPIC_API_KEY is not set, so only a stand-in can answer' };
+}
+
+const CHECKS: Record<string, (flags: Flags) => Finding | Promise<Finding>> = {
+  config: checkConfig,
+  environment: checkEnvironment,
+  sandbox: checkSandbox,
+  'temporal binary': checkDevServer,
+  store: checkStack,
+  mail: checkMail,
+  model: checkModel,
+};
+
+export async function doctor(flags: Flags): Promise<void> {
+  const results: { name: string; status: 'ok' | 'warning' | 'failed'; detail: string }[] = [];
+  for (const [name, check] of Object.entries(CHECKS)) {
+    try {
+      const finding = await check(flags);
+      results.push(
+        typeof finding === 'string'
+          ? { name, status: 'ok', detail: finding }
+          : { name, status: 'warning', detail: finding.warning },
+      );
+    } catch (error) {
+      results.push({ name, status: 'failed', detail: messageOf(error) });
+    }
+  }
+  show(flags, results, () =>
+    table(results.map(({ name, status, detail }) => [status, name, detail.replaceAll('\n', ' ')])),
+  );
+  if (results.some(({ status }) => status === 'failed')) process.exitCode = 1;
+}

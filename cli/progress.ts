@@ -1,0 +1,57 @@
+import type { Client } from '../client/client.ts';
+import type { Run, RunEvent } from '../core/records.ts';
+import { count } from '../core/text.ts';
+import { note } from './output.ts';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 100;
+const FRAMES_BETWEEN_READS = 5;
+const CLEAR_LINE = '\r\x1b[2K';
+
+export function eventLine({ at, text }: RunEvent): string {
+  return `${at.slice(11, 19)}  ${text}`;
+}
+
+export function statusOf({ status, reason }: Run): string {
+  return reason === null ? status : `${status} (${reason})`;
+}
+
+export function usageOf({ modelCalls, toolCalls, tokens, dollars }: Run): string {
+  const cost = dollars === null ? '' : `, $${dollars.toFixed(4)}`;
+  return `${count(modelCalls, 'turn')}, ${count(toolCalls, 'call')}, ${count(tokens.total, 'token')}${cost}`;
+}
+
+/** A line at the bottom of a terminal that shows where the run stands. */
+function statusLine(client: Client, first: Run): { clear(): void; stop(): void } {
+  const { stderr } = process;
+  let run = first;
+  let frame = 0;
+  let reading = false;
+  const timer = setInterval(async () => {
+    const text = `${SPINNER[frame % SPINNER.length]} ${statusOf(run)}: ${usageOf(run)}`;
+    stderr.write(`${CLEAR_LINE}${text.slice(0, (stderr.columns || 80) - 1)}`);
+    if (++frame % FRAMES_BETWEEN_READS !== 0 || reading) return;
+    reading = true;
+    run = await client.runs.get(run.id).catch(() => run);
+    reading = false;
+  }, FRAME_MS);
+  return { clear: () => stderr.write(CLEAR_LINE), stop: () => clearInterval(timer) };
+}
+
+/** Prints a run's events on stderr until it ends: with a live status line on a terminal, and plainly in a pipe. */
+export async function follow(client: Client, run: Run, signal: AbortSignal): Promise<void> {
+  const live = process.stderr.isTTY && process.env.TERM !== 'dumb' ? statusLine(client, run) : undefined;
+  const hinted = new Set<string>();
+  try {
+    for await (const event of client.runs.events(run.id, { follow: true, signal })) {
+      live?.clear();
+      note(eventLine(event));
+      if (event.kind !== 'approval' || event.subject === null || hinted.has(event.subject)) continue;
+      hinted.add(event.subject);
+      note(`          Use the link in the mail, or: countersign approvals show ${event.subject}`);
+    }
+  } finally {
+    live?.stop();
+    live?.clear();
+  }
+}

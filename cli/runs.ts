@@ -1,0 +1,105 @@
+import type { PageOptions } from '../client/backend.ts';
+import type { Run, RunEvent, RunStatus, TraceEntry } from '../core/records.ts';
+import { clip, formatTime, oneLine } from '../core/text.ts';
+import { type Flags, note, noteMore, print, show, showPage, table } from './output.ts';
+import { eventLine, follow, statusOf, usageOf } from './progress.ts';
+import { withClient } from './with-client.ts';
+
+const INTERRUPTED = 130;
+const TRACE_PAGE = 1000;
+const NO_WORKER_AFTER_MS = 5000;
+
+function outcome(run: Run): string {
+  const words = run.result || run.error;
+  return `${words ? `${words}\n\n` : ''}Run ${run.id} ${statusOf(run)}: ${usageOf(run)}`;
+}
+
+export function start(
+  agent: string,
+  task: string,
+  flags: Flags & { detach?: boolean; id?: string; as?: string },
+): Promise<void> {
+  return withClient(flags, async (client, { temporal }) => {
+    let run = await client.runs.start({ agent, task, id: flags.id, as: flags.as });
+    if (!flags.detach) {
+      const interrupt = new AbortController();
+      process.once('SIGINT', () => interrupt.abort());
+      const check = setTimeout(async () => {
+        if ((await temporal.workers().catch(() => 1)) === 0)
+          note('No worker has this store yet. Start `countersign worker`.');
+      }, NO_WORKER_AFTER_MS);
+      try {
+        await follow(client, run, interrupt.signal);
+      } catch (error) {
+        if (!interrupt.signal.aborted) throw error;
+        note(`The run goes on. To stop it: countersign runs cancel ${run.id}`);
+        process.exitCode = INTERRUPTED;
+      } finally {
+        clearTimeout(check);
+      }
+      run = await client.runs.get(run.id);
+    }
+    show(flags, run, outcome);
+    if (run.status === 'failed' || run.status === 'cancelled') process.exitCode = 1;
+  });
+}
+
+export function list(flags: Flags & PageOptions & { status?: RunStatus; agent?: string }): Promise<void> {
+  const { limit, after, status, agent } = flags;
+  return withClient(flags, async (client) => {
+    showPage(flags, await client.runs.list({ limit, after, status, agent }), {
+      empty: 'There are no such runs.',
+      columns: {
+        ID: (run) => run.id,
+        AGENT: (run) => run.agent,
+        STATUS: statusOf,
+        STARTED: (run) => formatTime(run.createdAt),
+        TASK: (run) => oneLine(run.task, 50),
+      },
+    });
+  });
+}
+
+export function showRun(id: string, flags: Flags): Promise<void> {
+  return withClient(flags, async (client) => {
+    const run = await client.runs.get(id);
+    const events: RunEvent[] = [];
+    for await (const event of client.runs.events(id)) events.push(event);
+    const heading = table([
+      ['Agent', run.agent],
+      ['Task', oneLine(run.task, 500)],
+      ['Started', `${formatTime(run.createdAt)}${run.requestedBy ? ` by ${run.requestedBy}` : ''}`],
+    ]);
+    show(flags, { ...run, events }, () => [heading, events.map(eventLine).join('\n'), outcome(run)].join('\n\n'));
+  });
+}
+
+function traceLine({ id, via, tool, input, output, error, durationMs }: TraceEntry): string {
+  const answer = error === null ? clip(JSON.stringify(output), 100) : `error: ${oneLine(error, 200)}`;
+  return `${id}  ${via}  ${tool}(${clip(JSON.stringify(input), 100)})  ->  ${answer}  ${durationMs} ms`;
+}
+
+/** A trace can have hundreds of thousands of entries, so it is written a page at a time. */
+export function trace(id: string, flags: Flags & PageOptions): Promise<void> {
+  const write = (text: string): Promise<unknown> => new Promise((resolve) => process.stdout.write(text, resolve));
+  return withClient(flags, async (client) => {
+    let page = await client.runs.trace(id, { limit: flags.limit ?? TRACE_PAGE, after: flags.after });
+    if (!flags.json && page.items.length === 0) return print('The run has made no such calls.');
+    for (let opener = '['; ; opener = ',') {
+      if (!flags.json) print(page.items.map(traceLine).join('\n'));
+      await write(flags.json ? `${opener}${JSON.stringify(page.items).slice(1, -1)}` : '');
+      if (page.next === null || flags.limit !== undefined) break;
+      page = await client.runs.trace(id, { limit: TRACE_PAGE, after: page.next });
+    }
+    if (flags.json) await write(']\n');
+    noteMore(page.next);
+  });
+}
+
+export function cancel(id: string, flags: Flags): Promise<void> {
+  return withClient(flags, async (client) => {
+    show(flags, await client.runs.cancel(id), outcome);
+    const { items } = await client.effects.list({ runId: id, status: 'running' });
+    if (items.length > 0) note(`Effects that had begun will finish. See: countersign effects list --run ${id}`);
+  });
+}

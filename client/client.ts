@@ -1,0 +1,43 @@
+import { type Config, checkConfig } from '../core/config.ts';
+import type { Channel } from '../core/records.ts';
+import { type ApprovalOperations, approvalOperations } from './approvals.ts';
+import { type Backend, openBackend } from './backend.ts';
+import { type EffectOperations, effectOperations } from './effects.ts';
+import { findConfig, loadConfig } from './load-config.ts';
+import { type RunOperations, runOperations } from './runs.ts';
+import { locate } from './settings.ts';
+
+export interface ClientOptions {
+  /** A config, or the path of its file. Default the one in the working directory. It is loaded only when needed. */
+  config?: Config | string;
+  /** Default `COUNTERSIGN_DATABASE_URL`, or else the store of `countersign dev` in the working directory. */
+  databaseUrl?: string;
+  /** Default what the `TEMPORAL_*` settings say, or else the server of `countersign dev`. */
+  temporal?: { address?: string; namespace?: string };
+}
+
+/** An operation that fails for a known cause throws a `CountersignError`. */
+export interface Client {
+  runs: RunOperations;
+  approvals: ApprovalOperations;
+  effects: EffectOperations;
+  close(): Promise<void>;
+}
+
+export function connect({ config, databaseUrl, temporal }: ClientOptions): Promise<Backend> {
+  const found = locate(databaseUrl);
+  const { connection, namespace } = found.temporal;
+  const settings = temporal?.address ? { connection: { ...connection, address: temporal.address } } : found.temporal;
+  return openBackend(found.databaseUrl, { ...settings, namespace: temporal?.namespace ?? namespace }, () =>
+    typeof config === 'object' ? checkConfig(config) : loadConfig(findConfig(config, found.devConfig)),
+  );
+}
+
+export function clientOn(backend: Backend, channel: Channel): Client {
+  return {
+    runs: runOperations(backend),
+    approvals: approvalOperations(backend, channel),
+    effects: effectOperations(backend),
+    close: () => backend.close(),
+  };
+}

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { CountersignError, messageOf } from '../core/errors.ts';
+import { sqlitePath } from '../store/open.ts';
+import { devIsRunning, readDevState, STATE_DIRECTORY } from './dev-state.ts';
+
+export interface TemporalSettings {
+  connection: ReturnType<typeof loadClientConnectConfig>['connectionOptions'] & { address: string };
+  namespace: string;
+  /** For the server of `dev`. While that is stopped, another project's may have its port. */
+  isRunning?: () => boolean;
+}
+
+export function localTemporal(address: string): TemporalSettings {
+  return { connection: { address }, namespace: 'default' };
+}
+
+/** From the TEMPORAL_* variables and Temporal's own config file. */
+export function configuredTemporal(): TemporalSettings {
+  try {
+    const { connectionOptions, namespace = 'default' } = loadClientConnectConfig();
+    return { connection: { ...connectionOptions, address: connectionOptions.address ?? 'localhost:7233' }, namespace };
+  } catch (cause) {
+    throw new CountersignError('config', `The TEMPORAL_* settings cannot be read: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** An empty variable is one that is not set. */
+export function variable(name: string): string | undefined {
+  return process.env[name] || undefined;
+}
+
+export interface Location {
+  databaseUrl: string;
+  temporal: TemporalSettings;
+  /** The config that `dev` was started with. */
+  devConfig: string | undefined;
+}
+
+/** Where a client finds the store and Temporal: in the environment, or else with `dev` in the working directory. */
+export function locate(givenDatabaseUrl: string | undefined): Location {
+  const directory = resolve(STATE_DIRECTORY);
+  const state = readDevState(directory);
+  const databaseUrl = givenDatabaseUrl ?? variable('COUNTERSIGN_DATABASE_URL') ?? state?.databaseUrl;
+  if (databaseUrl === undefined) {
+    throw new CountersignError(
+      'config',
+      `There is no store to use. Start \`countersign dev\` in ${process.cwd()}, or set COUNTERSIGN_DATABASE_URL.`,
+    );
+  }
+  const dev = state && sqlitePath(state.databaseUrl) === sqlitePath(databaseUrl) ? state : undefined;
+  const temporal =
+    dev?.temporalAddress && variable('TEMPORAL_ADDRESS') === undefined
+      ? { ...localTemporal(dev.temporalAddress), isRunning: () => devIsRunning(directory) }
+      : configuredTemporal();
+  return { databaseUrl, temporal, devConfig: dev?.config };
+}

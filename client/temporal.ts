@@ -1,0 +1,96 @@
+import {
+  Client,
+  Connection,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionDescription,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import { CountersignError, messageOf } from '../core/errors.ts';
+import { AGENT_WORKFLOW } from '../core/steps.ts';
+import type { AgentRunInput } from '../workflows/agent.ts';
+import type { TemporalSettings } from './settings.ts';
+
+const DEADLINE_MS = 3000;
+
+/** The few things that a client asks of Temporal. It connects on first use, and no call waits for long. */
+export class Temporal {
+  readonly #settings: TemporalSettings;
+  readonly #taskQueue: string;
+  readonly #connection: Connection;
+  readonly #client: Client;
+
+  constructor(settings: TemporalSettings, taskQueue: string) {
+    this.#settings = settings;
+    this.#taskQueue = taskQueue;
+    this.#connection = Connection.lazy({
+      ...settings.connection,
+      // The defaults leave a long-lived process deaf for up to two minutes after Temporal is back.
+      channelArgs: { 'grpc.initial_reconnect_backoff_ms': 250, 'grpc.max_reconnect_backoff_ms': 2000 },
+    });
+    this.#client = new Client({ connection: this.#connection, namespace: settings.namespace });
+  }
+
+  async #ask<T>(call: () => Promise<T>): Promise<T> {
+    if (this.#settings.isRunning?.() === false) throw new Error('`countersign dev` is not running');
+    return this.#connection.withDeadline(Date.now() + DEADLINE_MS, call);
+  }
+
+  /** Throws an error for a person if the server or the namespace is not there. */
+  async check(): Promise<void> {
+    const { namespace, connection } = this.#settings;
+    try {
+      await this.#ask(() => this.#connection.workflowService.describeNamespace({ namespace }));
+    } catch (cause) {
+      throw new CountersignError(
+        'unavailable',
+        `Temporal at ${connection.address} (namespace ${namespace}) cannot be used: ${messageOf(cause).trim()}. Start \`countersign dev\`, or check the TEMPORAL_* settings.`,
+        { cause },
+      );
+    }
+  }
+
+  /** False if the id belongs to a workflow that is not this store's. */
+  async start(runId: string): Promise<boolean> {
+    const input: AgentRunInput = { runId, turn: 1 };
+    const options = { workflowId: runId, taskQueue: this.#taskQueue, args: [input] };
+    try {
+      await this.#ask(() =>
+        this.#client.workflow.start(AGENT_WORKFLOW, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
+      );
+      return true;
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      return (await this.describe(runId)) !== undefined;
+    }
+  }
+
+  /** Nothing if Temporal has no workflow of this store under that id. */
+  async describe(runId: string): Promise<WorkflowExecutionDescription | undefined> {
+    try {
+      const description = await this.#ask(() => this.#client.workflow.getHandle(runId).describe());
+      return description.taskQueue === this.#taskQueue ? description : undefined;
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return undefined;
+      throw error;
+    }
+  }
+
+  signal(runId: string, name: string, payload: object): Promise<void> {
+    return this.#ask(() => this.#client.workflow.getHandle(runId).signal(name, payload));
+  }
+
+  async cancel(runId: string): Promise<void> {
+    if ((await this.describe(runId))?.status.name !== 'RUNNING') return;
+    await this.#ask(() => this.#client.workflow.getHandle(runId).cancel());
+  }
+
+  /** How many workers have polled for this store's work in the last minutes. */
+  async workers(): Promise<number> {
+    const request = { namespace: this.#settings.namespace, taskQueue: { name: this.#taskQueue }, taskQueueType: 1 };
+    return (await this.#ask(() => this.#connection.workflowService.describeTaskQueue(request))).pollers.length;
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { checkTool, type Tool } from './check-tool.ts';
+import { LIST_PRICES, type Price } from './price.ts';
+import { parse } from './schema.ts';
+import { type ScriptLimits, type ScriptOptions, scriptLimitsSchema } from './script-limits.ts';
+import type { ToolDefinition } from './tool.ts';
+
+export interface AgentDefinition {
+  /** Letters, digits, `_` and `-`; at most 64. */
+  name: string;
+  /** The agent's job. It follows Countersign's own part of the system prompt. */
+  instructions: string;
+  tools: readonly ToolDefinition[];
+  /** Default `'claude-sonnet-5-6'`. */
+  model?: string;
+  /** Sent to the API as it is. By default it is left out, and the model's own default holds. */
+  thinking?: { type: string; [setting: string]: unknown };
+  /** Default the model's own. */
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+  /** For one turn, thinking included. Default 32,000. */
+  maxOutputTokens?: number;
+  /** Needed for `limits.dollars` with a model whose list price Countersign does not know. */
+  price?: Price;
+  limits?: {
+    /** Default 250. */
+    turns?: number;
+    /** Input, cached input and output over the whole run. No default. */
+    tokens?: number;
+    /** No default. */
+    dollars?: number;
+    /** A longer result is stored, and the model gets its start. Default 30,000. */
+    resultChars?: number;
+  };
+  /** Limits on scripts, or `false` for an agent without `run_script`. */
+  scripts?: false | ScriptOptions;
+}
+
+/** Gives an agent its type. `defineConfig` checks the definition. */
+export function defineAgent(agent: AgentDefinition): AgentDefinition {
+  return agent;
+}
+
+const rate = z.number().min(0);
+
+const agentSchema = z.strictObject({
+  name: z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/, 'must be 1 to 64 letters, digits, "_" or "-"'),
+  instructions: z.string(),
+  tools: z.array(z.unknown()),
+  model: z.string().min(1).default('claude-sonnet-5-6'),
+  thinking: z.looseObject({ type: z.string() }).optional(),
+  effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  maxOutputTokens: z.int().min(1).default(32_000),
+  price: z
+    .strictObject({ input: rate, output: rate, cacheWrite: rate.optional(), cacheRead: rate.optional() })
+    .optional(),
+  limits: z
+    .strictObject({
+      turns: z.int().min(1).default(250),
+      tokens: z.int().min(1).optional(),
+      dollars: z.number().positive().optional(),
+      resultChars: z.int().min(200).default(30_000),
+    })
+    .prefault({}),
+  scripts: z.preprocess((value) => (value === false ? null : (value ?? {})), scriptLimitsSchema.nullable()),
+});
+
+/** A checked agent, with its defaults filled in. */
+export interface Agent extends Omit<z.output<typeof agentSchema>, 'tools' | 'scripts'> {
+  tools: ReadonlyMap<string, Tool>;
+  scripts: ScriptLimits | null;
+}
+
+export function labelOf(definition: unknown, index: number): string {
+  const { name } = Object(definition);
+  return typeof name === 'string' ? JSON.stringify(name) : `number ${index + 1}`;
+}
+
+/** Reports every mistake, not only the first. The agent that it returns is of use only if there was none. */
+export function checkAgent(definition: unknown, report: (problem: string) => void): Agent | undefined {
+  const parsed = parse(agentSchema, definition);
+  if (!parsed.ok) {
+    report(parsed.problem);
+    return undefined;
+  }
+  const agent = parsed.value;
+
+  const tools = new Map<string, Tool>();
+  for (const [index, tool] of agent.tools.entries()) {
+    const checked = checkTool(tool);
+    const label = `tool ${labelOf(tool, index)}`;
+    if (!checked.ok) report(`${label}: ${checked.problem}`);
+    else if (tools.has(checked.value.name)) report(`${label}: two tools have this name. Rename or remove one`);
+    else if (agent.scripts === null && !checked.value.callers.includes('model')) {
+      report(`${label}: only scripts may call it, and this agent has scripts: false. Add 'model' to its callers`);
+    } else tools.set(checked.value.name, checked.value);
+  }
+
+  const price = agent.price ?? LIST_PRICES.get(agent.model);
+  if (agent.limits.dollars !== undefined && price === undefined) {
+    report(`limits.dollars: the price of ${agent.model} is not known. Add price: { input, output } to the agent`);
+  }
+  return { ...agent, tools, price };
+}

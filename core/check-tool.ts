@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { duration } from './duration.ts';
+import { messageOf } from './errors.ts';
+import { policySchema } from './policy.ts';
+import {
+  inputJsonSchema,
+  isSchema,
+  type JsonSchema,
+  outputJsonSchema,
+  type Parsed,
+  parse,
+  type Schema,
+} from './schema.ts';
+import type { EffectContext, ToolContext } from './tool.ts';
+
+export const SCRIPT_TOOL = 'run_script';
+
+function callback<F>(): z.ZodType<F> {
+  return z.custom<F>((value) => typeof value === 'function', 'must be a function');
+}
+
+const zodSchema = z.custom<Schema>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })');
+
+const common = {
+  name: z
+    .string()
+    .regex(/^[a-zA-Z0-9_-]{1,64}$/, 'must be 1 to 64 letters, digits, "_" or "-"')
+    .refine((name) => name !== SCRIPT_TOOL, 'is taken by the built-in script tool. Rename this one'),
+  description: z.string().min(1, 'is empty. Say what the tool does'),
+  input: zodSchema,
+  output: zodSchema.optional(),
+  timeout: duration('30s', '12h'),
+  retries: z.int().min(0).max(20).default(2),
+};
+
+const change = {
+  ...common,
+  concurrency: z.int().min(1).default(8),
+  callers: z.array(z.literal('model', 'only read tools run from scripts. Remove `callers`')).min(1).default(['model']),
+  key: callback<(args: unknown) => unknown>().optional(),
+  idempotent: z.boolean().default(false),
+  idempotentFor: duration('12h', '365d'),
+  reconcile: callback<(args: unknown, context: EffectContext) => unknown>().optional(),
+  settleTime: duration('30s', '7d'),
+  run: callback<(args: unknown, context: EffectContext) => unknown>(),
+};
+
+const ungated = z
+  .never("only a destructive tool waits for approval. Set effect: 'destructive', or remove `approval`")
+  .optional();
+
+const read = z.strictObject({
+  ...common,
+  effect: z.literal('read'),
+  approval: ungated,
+  concurrency: z.int().min(1).default(32),
+  callers: z
+    .array(z.enum(['model', 'script']))
+    .min(1)
+    .default(['model', 'script']),
+  run: callback<(args: unknown, context: ToolContext) => unknown>(),
+});
+
+const write = z.strictObject({ ...change, effect: z.literal('write'), approval: ungated });
+
+const destructive = z.strictObject({
+  ...change,
+  effect: z.literal('destructive', "must be 'read', 'write' or 'destructive'").default('destructive'),
+  approval: z.custom<unknown>(
+    (value) => value !== undefined,
+    "a destructive tool needs approvers. Add approval: { approvers: ['ap@example.com'] }, or set effect: 'read' if it changes nothing",
+  ),
+  preview: callback<(args: unknown, context: ToolContext) => unknown>().optional(),
+});
+
+interface Described {
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema | undefined;
+}
+
+/** Checked tools, with their defaults filled in. */
+export type ReadTool = z.output<typeof read> & Described;
+export type DestructiveTool = z.output<typeof destructive> & Described;
+export type ChangeTool = (z.output<typeof write> & Described) | DestructiveTool;
+export type Tool = ReadTool | ChangeTool;
+
+export function checkTool(definition: unknown): Parsed<Tool> {
+  const { effect } = Object(definition);
+  const shape = effect === 'read' ? read : effect === 'write' ? write : destructive;
+  const parsed = parse<z.output<typeof shape>>(shape, definition);
+  if (!parsed.ok) return parsed;
+  const tool = parsed.value;
+
+  if (tool.effect === 'destructive' && typeof tool.approval !== 'function') {
+    const policy = parse(z.object({ approval: policySchema }), tool);
+    if (!policy.ok) return policy;
+  }
+
+  let inputSchema: JsonSchema;
+  try {
+    inputSchema = inputJsonSchema(tool.input);
+  } catch (error) {
+    const problem = `input: ${messageOf(error)}. Arguments travel as JSON: use strings and numbers, such as z.iso.date()`;
+    return { ok: false, problem };
+  }
+  if (inputSchema.type !== 'object') {
+    return { ok: false, problem: 'input: must be an object schema. Wrap it in z.object({ ... })' };
+  }
+  return { ok: true, value: { ...tool, inputSchema, outputSchema: tool.output && outputJsonSchema(tool.output) } };
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
+type Unit = keyof typeof UNITS;
+
+/** Milliseconds, or a number with a unit: `'500ms'`, `'30s'`, `'10m'`, `'4h'`, `'2d'`. */
+export type Duration = number | `${number}${Unit}`;
+
+function toMillis(value: unknown): number {
+  if (typeof value === 'number') return value;
+  const match = typeof value === 'string' ? /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(value) : null;
+  return match ? Number(match[1]) * UNITS[match[2] as Unit] : Number.NaN;
+}
+
+export function formatDuration(ms: number): string {
+  const [unit, size] = Object.entries(UNITS).find(([, size]) => ms % size === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}
+
+/** Parses a `Duration` to whole milliseconds. */
+export function duration(fallback: Duration, most: Duration): z.ZodType<number> {
+  return z
+    .unknown()
+    .prefault(fallback)
+    .transform((value) => Math.ceil(toMillis(value)))
+    .refine(
+      (ms) => ms > 0 && ms <= toMillis(most),
+      `must be a duration such as '30s', '10m', '4h' or '2d', above zero and at most ${most}`,
+    );
+}

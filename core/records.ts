@@ -1,0 +1,170 @@
+import type { Json } from './json.ts';
+import type { Tokens } from './price.ts';
+import type { Caller } from './tool.ts';
+
+export const RUN_STATUSES = ['running', 'waiting', 'completed', 'failed', 'cancelled'] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export type WaitReason = 'approval' | 'unknown_effect';
+export type FailureReason =
+  | 'turn_limit'
+  | 'token_limit'
+  | 'dollar_limit'
+  | 'context_window'
+  | 'max_tokens'
+  | 'refusal'
+  | 'unexpected_stop'
+  | 'model_error'
+  | 'model_unavailable'
+  | 'spend_limit'
+  | 'not_started'
+  | 'terminated'
+  | 'timed_out'
+  | 'workflow_failed';
+
+export type RunEnd =
+  | { status: 'completed'; result: string }
+  | { status: 'failed'; reason: FailureReason; error: string }
+  | { status: 'cancelled' };
+
+export function hasEnded(status: RunStatus): status is RunEnd['status'] {
+  return status !== 'running' && status !== 'waiting';
+}
+
+/** Times in these records are ISO 8601 strings in UTC. */
+export interface Run {
+  /** Also its Temporal workflow id. */
+  id: string;
+  agent: string;
+  task: string;
+  requestedBy: string | null;
+  status: RunStatus;
+  reason: WaitReason | FailureReason | null;
+  /** The model's last words, once the run has completed. */
+  result: string | null;
+  /** The cause of a failure and the next step. */
+  error: string | null;
+  /** Finished turns. */
+  modelCalls: number;
+  /** The entries of its trace: reads, direct or from scripts, and effects. */
+  toolCalls: number;
+  tokens: Tokens & { total: number };
+  /** At the agent's `price` or the list price; null when neither is known. */
+  dollars: number | null;
+  createdAt: string;
+  endedAt: string | null;
+}
+
+export interface RunEvent {
+  /** Counts from 1 in each run. */
+  seq: number;
+  at: string;
+  kind: 'run' | 'turn' | 'call' | 'script' | 'approval' | 'mail' | 'decision' | 'effect' | 'retry';
+  /** The id of the step, approval or effect that it is about. */
+  subject: string | null;
+  /** One line for a person. Its wording may change. */
+  text: string;
+}
+
+export interface TraceEntry {
+  id: string;
+  step: string;
+  via: Caller;
+  tool: string;
+  input: Json;
+  output: Json;
+  error: string | null;
+  /** Set when the entry is an effect. */
+  effectId: string | null;
+  startedAt: string;
+  durationMs: number;
+}
+
+export const EFFECT_STATUSES = ['running', 'done', 'failed', 'unknown'] as const;
+export type EffectStatus = (typeof EFFECT_STATUSES)[number];
+
+export interface Effect {
+  /** The id of its line. */
+  id: string;
+  runId: string;
+  tool: string;
+  status: EffectStatus;
+  input: Json;
+  output: Json;
+  error: string | null;
+  idempotencyKey: string;
+  attempts: number;
+  startedAt: string;
+}
+
+/** Where a line stands at the gate. `superseded` is a revision that a later one replaced. */
+export type GateStatus = 'pending' | 'approved' | 'rejected' | 'expired' | 'cancelled' | 'failed' | 'superseded';
+/** Once a line has an effect, it has that effect's status. */
+export type LineStatus = GateStatus | EffectStatus;
+
+export interface Line {
+  id: string;
+  revision: number;
+  /** Its place in the approval, counting from 1. */
+  number: number;
+  tool: string;
+  input: Json;
+  preview: Json;
+  status: LineStatus;
+  /** Why it did not run, or why it is asked for again. */
+  reason: string | null;
+  approvers: string[];
+  quorum: number;
+  approvedBy: string[];
+  expiresAt: string;
+}
+
+export const APPROVAL_STATUSES = [
+  'pending',
+  'approved',
+  'partly_approved',
+  'rejected',
+  'expired',
+  'cancelled',
+] as const;
+export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
+export type Verdict = 'approve' | 'reject';
+export type Channel = 'link' | 'cli' | 'client';
+
+export interface Decision {
+  approver: string;
+  decision: Verdict;
+  channel: Channel;
+  reason: string | null;
+  at: string;
+}
+
+export interface Approval {
+  id: string;
+  runId: string;
+  agent: string;
+  task: string;
+  requestedBy: string | null;
+  status: ApprovalStatus;
+  /** What the model wrote beside its calls. Nothing has checked it. */
+  modelNote: string;
+  /** The reads of the turn that proposed the lines, and how many failed, caught or not. */
+  calls: number;
+  failedCalls: number;
+  /** Reads that failed in earlier turns of the run. */
+  earlierFailedCalls: number;
+  lines: Line[];
+  decisions: Decision[];
+  mail: { to: string; sentAt: string | null; error: string | null }[];
+  createdAt: string;
+}
+
+export interface Page<T> {
+  items: T[];
+  /** Pass it as `after` to get the next page; null on the last one. */
+  next: string | null;
+}
+
+export function isoTime(ms: number): string {
+  return new Date(ms).toISOString();
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { CountersignError } from './errors.ts';
+import { clip } from './text.ts';
+
+/** A zod 4 schema. Structural, so that one made with the user's own copy of zod fits too. */
+export interface Schema<Output = unknown, Input = unknown> {
+  readonly _zod: { readonly output: Output; readonly input: Input };
+}
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
+
+export function isSchema(value: unknown): value is Schema {
+  return typeof value === 'object' && value !== null && '_zod' in value;
+}
+
+const MOST_ISSUES = 10;
+
+function outcome<T>(result: z.ZodSafeParseResult<T>): Parsed<T> {
+  if (result.success) return { ok: true, value: result.data };
+  const { issues } = result.error;
+  const shown = issues.slice(0, MOST_ISSUES).map(({ path, message }) => {
+    return clip(path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message, 400);
+  });
+  if (issues.length > MOST_ISSUES) shown.push(`and ${issues.length - MOST_ISSUES} more`);
+  return { ok: false, problem: shown.join('; ') };
+}
+
+export function parse<T>(schema: z.ZodType<T>, value: unknown): Parsed<T> {
+  return outcome(schema.safeParse(value));
+}
+
+/** Parses the arguments of an operation, or refuses it. */
+export function parseArguments<T>(schema: z.ZodType<T>, value: unknown): T {
+  const parsed = parse(schema, value);
+  if (!parsed.ok) throw new CountersignError('invalid', `${parsed.problem}.`);
+  return parsed.value;
+}
+
+/** Parses with a user's schema, which may have asynchronous refinements. */
+export async function parseWith(schema: Schema, value: unknown): Promise<Parsed<unknown>> {
+  return outcome(await z.safeParseAsync(schema as z.ZodType, value));
+}
+
+/** What a caller may send. Throws for a type that JSON cannot carry. */
+export function inputJsonSchema(schema: Schema): JsonSchema {
+  const { $schema: _, ...json } = z.toJSONSchema(schema as z.ZodType, { io: 'input' });
+  return json;
+}
+
+/** What a caller gets back, after the trip through JSON. */
+export function outputJsonSchema(schema: Schema): JsonSchema {
+  return z.toJSONSchema(schema as z.ZodType, {
+    io: 'output',
+    unrepresentable: 'any',
+    override: ({ zodSchema, jsonSchema }) => {
+      if (zodSchema._zod.def.type === 'date') jsonSchema.type = 'string';
+    },
+  });
+}

@@ -1,0 +1,19 @@
+import type { Client, ClientOptions } from './client/client.ts';
+
+export { z } from 'zod';
+export type { Client, ClientOptions } from './client/client.ts';
+export { type AgentDefinition, defineAgent } from './core/agent.ts';
+export { type Config, defineConfig } from './core/config.ts';
+export type { Duration } from './core/duration.ts';
+export { CountersignError, ToolError } from './core/errors.ts';
+export type { Json } from './core/json.ts';
+export type { ApprovalPolicy } from './core/policy.ts';
+export type { Approval, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
+export { defineTool, type EffectContext, type ToolContext, type ToolDefinition } from './core/tool.ts';
+
+/** The operations of the command line, for programs. Close it when you are done. */
+export async function createClient(options: ClientOptions = {}): Promise<Client> {
+  // A config imports this file, and has no use for the store or for Temporal's client.
+  const { clientOn, connect } = await import('./client/client.ts');
+  return clientOn(await connect(options), 'client');
+}

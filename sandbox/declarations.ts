@@ -1,0 +1,115 @@
+import type { Tool } from '../core/check-tool.ts';
+import type { JsonSchema } from '../core/schema.ts';
+
+type Node = JsonSchema | boolean | undefined;
+
+interface Scope {
+  root: JsonSchema;
+  /** The name under which each `$ref` of the root is declared. */
+  names: Map<string, string>;
+  prefix: string;
+  /** Shared by all tools. */
+  aliases: string[];
+}
+
+const CONSTRAINTS = ['format', 'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'default'] as const;
+
+function key(name: string): string {
+  return /^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name);
+}
+
+function comment(text: string): string {
+  return text === '' ? '' : `/** ${text.replaceAll('*/', '*\\/').replace(/\s+/g, ' ')} */ `;
+}
+
+/** What the type alone does not say. */
+function notes(node: Node): string {
+  if (typeof node !== 'object') return '';
+  const facts = CONSTRAINTS.filter((name) => node[name] !== undefined)
+    .filter((name) => Math.abs(Number(node[name])) !== Number.MAX_SAFE_INTEGER)
+    .map((name) => `${name} ${JSON.stringify(node[name])}`);
+  return comment([node.description, node.type === 'integer' && 'integer', ...facts].filter(Boolean).join('; '));
+}
+
+function reference(ref: string, scope: Scope): string {
+  const known = scope.names.get(ref);
+  if (known !== undefined) return known;
+  const name = `${scope.prefix}${scope.aliases.length + 1}`;
+  scope.names.set(ref, name);
+  const slot = scope.aliases.push('') - 1;
+  const target = ref === '#' ? scope.root : scope.root.$defs?.[ref.replace('#/$defs/', '')];
+  scope.aliases[slot] = `type ${name} = ${typeOf(target, scope)};`;
+  return name;
+}
+
+function objectType(node: JsonSchema, scope: Scope): string {
+  const fields = Object.entries(node.properties ?? {}).map(([name, field]) => {
+    return `${notes(field)}${key(name)}${node.required?.includes(name) ? '' : '?'}: ${typeOf(field, scope)}`;
+  });
+  if (node.additionalProperties) {
+    fields.push(`[key: string]: ${fields.length > 0 ? 'unknown' : typeOf(node.additionalProperties, scope)}`);
+  }
+  return fields.length === 0 ? '{}' : `{ ${fields.join('; ')} }`;
+}
+
+function arrayType(node: JsonSchema, scope: Scope): string {
+  const rest = `Array<${typeOf(node.items as Node, scope)}>`;
+  if (node.prefixItems === undefined) return rest;
+  return `[${[...node.prefixItems.map((item) => typeOf(item, scope)), ...(node.items ? [`...${rest}`] : [])].join(', ')}]`;
+}
+
+function typeOf(node: Node, scope: Scope): string {
+  if (typeof node !== 'object') return node === false ? 'never' : 'unknown';
+  if (node.$ref !== undefined) return reference(node.$ref, scope);
+  if ('const' in node) return JSON.stringify(node.const);
+  if (node.enum !== undefined) return node.enum.map((value) => JSON.stringify(value)).join(' | ');
+  const union = node.anyOf ?? node.oneOf;
+  if (union !== undefined) return union.map((option) => typeOf(option, scope)).join(' | ');
+  if (node.allOf !== undefined) return node.allOf.map((part) => `(${typeOf(part, scope)})`).join(' & ');
+
+  const types: string[] = [node.type ?? 'unknown'].flat();
+  return types
+    .map((type) => {
+      if (type === 'object') return objectType(node, scope);
+      if (type === 'array') return arrayType(node, scope);
+      return type === 'integer' ? 'number' : type;
+    })
+    .join(' | ');
+}
+
+export function scriptTools(tools: Iterable<Tool>): { tools: Tool[]; propose: Tool[] } {
+  const all = [...tools];
+  return {
+    tools: all.filter((tool) => tool.effect === 'read' && tool.callers.includes('script')),
+    propose: all.filter((tool) => tool.effect === 'destructive'),
+  };
+}
+
+/** The TypeScript declarations of all that a script can use, so that the model need not guess at shapes. */
+export function declarations(tools: Iterable<Tool>): string {
+  const aliases: string[] = [];
+  const render = (root: JsonSchema | undefined): string =>
+    root === undefined ? 'unknown' : typeOf(root, { root, names: new Map(), prefix: 'Shape', aliases });
+  const member = (tool: Tool): string => {
+    const args = `args${tool.inputSchema.required?.length ? '' : '?'}: ${render(tool.inputSchema)}`;
+    const result = tool.effect === 'read' ? `Promise<${render(tool.outputSchema)}>` : 'void';
+    return `  ${comment(tool.description).trimEnd()}\n  ${key(tool.name)}(${args}): ${result};\n`;
+  };
+
+  const usable = scriptTools(tools);
+  const members = { tools: usable.tools.map(member).join(''), propose: usable.propose.map(member).join('') };
+  return [
+    ...aliases,
+    `declare const tools: {\n${members.tools}};`,
+    `/** Each call records one line for approval and performs nothing. */`,
+    `declare const propose: {\n${members.propose}};`,
+    '/** The `input` given to run_script. */',
+    'declare const input: Record<string, any>;',
+    '/** Maps with at most `limit` calls of `fn` in flight. Results keep the order of `items`. */',
+    'declare function mapLimit<T, R>(items: Iterable<T>, limit: number, fn: (item: T, index: number) => R | Promise<R>): Promise<R[]>;',
+    '/** The whole of an earlier result that was cut short, by its step, such as "t3.1". */',
+    'declare function readResult(step: string): Promise<any>;',
+    'declare function sleep(ms: number): Promise<void>;',
+    'declare const console: { log(...values: unknown[]): void };',
+  ].join('\n');
+}

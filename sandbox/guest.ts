@@ -1,0 +1,149 @@
+/** What the guest can ask of its thread. None of it carries authority: the host checks every request. */
+export interface Bridge {
+  call(kind: string, name: string, input: string): number;
+  propose(name: string, input: string, stack: string): void;
+  log(text: string): void;
+  returned(result: string): void;
+  threw(message: string, stack: string): void;
+}
+
+export interface Guest {
+  run(script: () => Promise<unknown>): Promise<void>;
+  deliver(number: number, failed: boolean, text: string): void;
+  fail(error: unknown): void;
+}
+
+/** Runs inside QuickJS, from its source text, so it may use nothing from outside its own body. */
+export function installGuest(bridge: Bridge, inputJson: string, namesJson: string): Guest {
+  const { parse, stringify } = JSON;
+  const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; origin: Error }>();
+
+  /** For values that are only read: shows what plain JSON would turn into `{}` or `null`. */
+  function readable(_key: string, value: unknown): unknown {
+    if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
+    if (typeof value === 'bigint' || value instanceof Error) return String(value);
+    if (value instanceof Set) return [...value];
+    if (value instanceof Map)
+      return [...value.keys()].some((key) => Object(key) === key) ? [...value] : Object.fromEntries(value);
+    if (value instanceof Promise) throw new TypeError('The value holds a Promise. Await it first.');
+    return value;
+  }
+
+  /** For values that are acted on: refuses those instead. */
+  function exact(key: string, value: unknown): unknown {
+    if (!Object.is(readable(key, value), value) || typeof value === 'function') {
+      const kind = typeof value === 'number' ? value : `a ${Object(value).constructor.name}`;
+      throw new TypeError(`The argument "${key}" is ${kind}, which JSON cannot hold.`);
+    }
+    return value;
+  }
+
+  function call(kind: string, name: string, args: unknown): Promise<unknown> {
+    // Made now, while the script's line is on the stack.
+    const origin = new Error();
+    const number = bridge.call(kind, name, stringify(args, exact) ?? 'null');
+    return new Promise((resolve, reject) => pending.set(number, { resolve, reject, origin }));
+  }
+
+  /** Any name can be asked for, so that it is the host that refuses, and can say what to do instead. */
+  function functions(names: string[], use: (name: string, args: unknown) => unknown): object {
+    const bind = (name: string) => (args: unknown) => use(name, args ?? {});
+    const known = Object.assign(Object.create(null), Object.fromEntries(names.map((name) => [name, bind(name)])));
+    return new Proxy(known, {
+      get: (_, name) =>
+        known[name] ?? (typeof name === 'symbol' || name === 'then' || name === 'toJSON' ? undefined : bind(name)),
+    });
+  }
+
+  async function mapLimit<T, R>(items: Iterable<T>, limit: number, fn: (item: T, index: number) => R): Promise<R[]> {
+    if (!(limit >= 1) || typeof fn !== 'function' || typeof items?.[Symbol.iterator] !== 'function') {
+      throw new TypeError('Call it as mapLimit(items, limit, fn), with an array and a limit of 1 or more.');
+    }
+    const list = [...items];
+    const results: R[] = [];
+    const errors: unknown[] = [];
+    let next = 0;
+    const work = async (): Promise<void> => {
+      while (next < list.length && errors.length === 0) {
+        const index = next++;
+        results.push(undefined as R);
+        try {
+          results[index] = await fn(list[index] as T, index);
+        } catch (error) {
+          errors.push(error);
+        }
+      }
+    };
+    await Promise.all(Array.from({ length: Math.min(limit, list.length) }, work));
+    if (errors.length > 0) throw errors[0];
+    return results;
+  }
+
+  function show(value: unknown): string {
+    if (Object(value) !== value || value instanceof Error) return String(value);
+    try {
+      return stringify(value, readable) ?? String(value);
+    } catch {
+      return Object.prototype.toString.call(value);
+    }
+  }
+
+  const log = (...values: unknown[]): void => bridge.log(values.map(show).join(' '));
+  const names: { tools: string[]; propose: string[] } = parse(namesJson);
+  Object.assign(globalThis, {
+    input: parse(inputJson),
+    tools: functions(names.tools, (name, args) => call('tool', name, args)),
+    propose: functions(names.propose, (name, args) => {
+      bridge.propose(name, stringify(args, exact) ?? 'null', new Error().stack ?? '');
+    }),
+    readResult: (step: unknown) => call('readResult', 'readResult', String(step)),
+    sleep: (ms: unknown) => {
+      if (typeof ms !== 'number' || ms < 0) throw new TypeError('Call it as sleep(ms), with a number of 0 or more.');
+      return call('sleep', 'sleep', ms).then(() => {});
+    },
+    mapLimit,
+    console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
+  });
+
+  // QuickJS has these, and they ignore the locale and the options. A wrong answer is worse than none.
+  const wrong: [owner: object, method: string, instead: string][] = [
+    [String.prototype, 'localeCompare', 'compare with < and >, after toLowerCase() if case should not matter'],
+    [String.prototype, 'toLocaleLowerCase', 'use toLowerCase()'],
+    [String.prototype, 'toLocaleUpperCase', 'use toUpperCase()'],
+    [Number.prototype, 'toLocaleString', 'use toFixed() or String()'],
+    [BigInt.prototype, 'toLocaleString', 'use String()'],
+    [Array.prototype, 'toLocaleString', 'use join()'],
+    [Object.getPrototypeOf(Uint8Array.prototype), 'toLocaleString', 'use join()'],
+    [Date.prototype, 'toLocaleString', 'use toISOString()'],
+    [Date.prototype, 'toLocaleDateString', 'use toISOString().slice(0, 10)'],
+    [Date.prototype, 'toLocaleTimeString', 'use toISOString().slice(11, 19)'],
+  ];
+  for (const [owner, method, instead] of wrong) {
+    const value = (): never => {
+      throw new TypeError(`${method} is not available, since scripts have no locales: ${instead}.`);
+    };
+    Object.defineProperty(owner, method, { value, writable: true, configurable: true });
+  }
+
+  function fail(error: unknown): void {
+    if (error instanceof Error) bridge.threw(`${error.name}: ${error.message}`, String(error.stack));
+    else bridge.threw(`Thrown: ${show(error)}`, '');
+  }
+
+  return {
+    fail,
+    async run(script) {
+      try {
+        bridge.returned(stringify(await script(), readable) ?? 'null');
+      } catch (error) {
+        fail(error);
+      }
+    },
+    deliver(number, failed, text) {
+      const waiter = pending.get(number);
+      pending.delete(number);
+      if (failed) waiter?.reject(Object.assign(waiter.origin, { name: 'ToolError', message: text }));
+      else waiter?.resolve(parse(text));
+    },
+  };
+}

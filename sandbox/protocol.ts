@@ -1,0 +1,56 @@
+import type { ScriptLimits } from '../core/script-limits.ts';
+
+/** Values cross the boundary as JSON text only. The host trusts none of it. */
+export interface GuestCall {
+  /** Counts from 1, in the order that the script made its calls. */
+  number: number;
+  kind: 'tool' | 'sleep' | 'readResult';
+  name: string;
+  input: string;
+}
+
+/** Exactly one of the two is set. */
+export interface Outcome {
+  output: string | null;
+  error: string | null;
+}
+
+export interface Answer extends Outcome {
+  number: number;
+}
+
+export interface Proposal {
+  tool: string;
+  input: string;
+  /** The line of the script that proposed it. */
+  line: number | undefined;
+}
+
+export interface Script {
+  code: string;
+  input: string;
+  /** What `Date.now()` returns throughout, and the seed of `Math.random()`. */
+  clock: number;
+  /** Only for listing the keys of `tools` and `propose`. What may be called is the host's decision. */
+  names: { tools: string[]; propose: string[] };
+  limits: ScriptLimits;
+}
+
+export type Ending = { kind: 'returned'; result: string; proposals: Proposal[] } | { kind: 'failed'; error: string };
+
+/** What a script did between being handed the thread and having to wait again. */
+export interface Slice {
+  calls: GuestCall[];
+  cpuMs: number;
+  ending?: Ending;
+  /** The engine is broken or has grown large, so its thread should not be used again. */
+  retire?: boolean;
+}
+
+export type ToThread = { kind: 'start'; script: Script; engine: Engine } | { kind: 'deliver'; answers: Answer[] };
+export type FromThread = { kind: 'ready' } | { kind: 'log'; text: string } | { kind: 'slice'; slice: Slice };
+
+export interface Engine {
+  wasm: WebAssembly.Module;
+  extensions: { name: string; wasm: WebAssembly.Module }[];
+}

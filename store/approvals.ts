@@ -1,0 +1,95 @@
+import { CountersignError } from '../core/errors.ts';
+import type { ApprovalStatus, Page } from '../core/records.ts';
+import { inBatches } from './batches.ts';
+import { newestFirst, type Paging, toPage } from './paging.ts';
+import type { ApprovalRow, Db, DecisionRow, LineRow, RequestRow, SignatureRow } from './tables.ts';
+
+export async function getApproval(db: Db, id: string): Promise<ApprovalRow> {
+  const row = await db.selectFrom('approvals').selectAll().where('id', '=', id).executeTakeFirst();
+  if (row !== undefined) return row;
+  throw new CountersignError('not_found', `There is no approval "${id}". \`countersign approvals list\` shows them.`);
+}
+
+export async function listApprovals(
+  db: Db,
+  { status, runId, ...paging }: Paging & { status?: ApprovalStatus | undefined; runId?: string | undefined },
+): Promise<Page<ApprovalRow>> {
+  let query = db.selectFrom('approvals').selectAll();
+  if (status !== undefined) query = query.where('status', '=', status);
+  if (runId !== undefined) query = query.where('run_id', '=', runId);
+  const rows = await newestFirst(db, query, { table: 'approvals', time: 'created_at', id: 'id' }, paging);
+  return toPage(rows, paging.limit, ({ id }) => id);
+}
+
+export async function insertApproval(trx: Db, approval: ApprovalRow, requests: RequestRow[]): Promise<void> {
+  await trx.insertInto('approvals').values(approval).execute();
+  await inBatches(requests, (batch) => trx.insertInto('requests').values(batch).execute());
+}
+
+export async function setApprovalStatus(trx: Db, id: string, status: ApprovalStatus): Promise<void> {
+  await trx.updateTable('approvals').set({ status }).where('id', '=', id).where('status', '=', 'pending').execute();
+}
+
+export function findRequest(db: Db, id: string): Promise<RequestRow | undefined> {
+  return db.selectFrom('requests').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export function requestsOf(db: Db, approvalId: string): Promise<RequestRow[]> {
+  return db.selectFrom('requests').selectAll().where('approval_id', '=', approvalId).orderBy('approver').execute();
+}
+
+/** The pending approvals of a run for which some mail has not gone out. */
+export async function unmailedApprovals(db: Db, runId: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom('approvals')
+    .innerJoin('requests', 'approval_id', 'approvals.id')
+    .select('approvals.id')
+    .distinct()
+    .where('run_id', '=', runId)
+    .where('status', '=', 'pending')
+    .where('sent_at', 'is', null)
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+/** False if the mail has gone, or another attempt is sending it now. */
+export async function claimSending(db: Db, requestId: string, until: number): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('requests')
+    .set({ sending_until: until })
+    .where('id', '=', requestId)
+    .where('sent_at', 'is', null)
+    .where('sending_until', '<=', Date.now())
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows === 1n;
+}
+
+export async function updateRequest(trx: Db, id: string, change: Partial<RequestRow>): Promise<void> {
+  await trx.updateTable('requests').set(change).where('id', '=', id).execute();
+}
+
+export function decisionsOf(db: Db, approvalId: string): Promise<DecisionRow[]> {
+  return db.selectFrom('decisions').selectAll().where('approval_id', '=', approvalId).orderBy('created_at').execute();
+}
+
+export async function insertDecision(trx: Db, decision: DecisionRow, signatures: SignatureRow[]): Promise<void> {
+  await trx.insertInto('decisions').values(decision).execute();
+  await inBatches(signatures, (batch) => trx.insertInto('signatures').values(batch).execute());
+}
+
+export function signaturesOfLine(db: Db, { id, revision }: LineRow): Promise<SignatureRow[]> {
+  return db.selectFrom('signatures').selectAll().where('line_id', '=', id).where('revision', '=', revision).execute();
+}
+
+/** By line id. */
+export async function signaturesOfApproval(db: Db, approvalId: string): Promise<Map<string, SignatureRow[]>> {
+  const rows = await db
+    .selectFrom('signatures')
+    .selectAll()
+    .where('approval_id', '=', approvalId)
+    .orderBy('created_at')
+    .execute();
+  const byLine = new Map<string, SignatureRow[]>();
+  for (const row of rows) byLine.set(row.line_id, [...(byLine.get(row.line_id) ?? []), row]);
+  return byLine;
+}

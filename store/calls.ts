@@ -1,0 +1,110 @@
+import type { StepRef, TurnRef } from '../core/steps.ts';
+import { inBatches } from './batches.ts';
+import type { CallRow, Db, ScriptRow } from './tables.ts';
+
+export type StepKey = Pick<CallRow, 'run_id' | 'turn' | 'position'>;
+
+export function stepKey({ runId, turn, position }: StepRef): StepKey {
+  return { run_id: runId, turn, position };
+}
+
+export function findDirectCall(db: Db, step: StepRef): Promise<CallRow | undefined> {
+  return db
+    .selectFrom('calls')
+    .selectAll()
+    .where((eb) => eb.and({ ...stepKey(step), seq: 1, via: 'model' }))
+    .executeTakeFirst();
+}
+
+export async function insertCalls(trx: Db, calls: CallRow[]): Promise<void> {
+  await inBatches(calls, (batch) => trx.insertInto('calls').values(batch).execute());
+}
+
+export function findScript(db: Db, step: StepRef): Promise<ScriptRow | undefined> {
+  return db
+    .selectFrom('scripts')
+    .selectAll()
+    .where((eb) => eb.and(stepKey(step)))
+    .executeTakeFirst();
+}
+
+/** Stores the script, or takes it over from an earlier attempt, which can then write no more. */
+export async function claimScript(trx: Db, script: ScriptRow): Promise<void> {
+  await trx
+    .insertInto('scripts')
+    .values(script)
+    .onConflict((conflict) =>
+      conflict
+        .columns(['run_id', 'turn', 'position'])
+        .doUpdateSet((eb) => ({ attempt: eb('scripts.attempt', '+', 1) }))
+        .where('scripts.ended_at', 'is', null),
+    )
+    .execute();
+}
+
+/** The fence. False if the script has ended or a later attempt has taken over. */
+export async function updateScript(
+  trx: Db,
+  { run_id, turn, position, attempt }: ScriptRow,
+  change: Partial<ScriptRow>,
+): Promise<boolean> {
+  const { numUpdatedRows } = await trx
+    .updateTable('scripts')
+    .set(change)
+    .where((eb) => eb.and({ run_id, turn, position, attempt }))
+    .where('ended_at', 'is', null)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows === 1n;
+}
+
+export function journalAfter(db: Db, step: StepRef, seq: number, limit: number): Promise<CallRow[]> {
+  return db
+    .selectFrom('calls')
+    .selectAll()
+    .where((eb) => eb.and(stepKey(step)))
+    .where('seq', '>', seq)
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+}
+
+export function firstFailures(db: Db, step: StepRef, limit: number): Promise<CallRow[]> {
+  return db
+    .selectFrom('calls')
+    .selectAll()
+    .where((eb) => eb.and(stepKey(step)))
+    .where('error', 'is not', null)
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+}
+
+export interface CallCounts {
+  calls: number;
+  failed_calls: number;
+  earlier_failed_calls: number;
+}
+
+/** The reads behind a turn's lines. */
+export async function countCalls(db: Db, { runId, turn }: TurnRef): Promise<CallCounts> {
+  const scripts = await db
+    .selectFrom('scripts')
+    .select(['turn', 'calls', 'failed_calls'])
+    .where('run_id', '=', runId)
+    .where('turn', '<=', turn)
+    .execute();
+  const direct = await db
+    .selectFrom('calls')
+    .select(({ fn }) => ['turn', fn.countAll().as('calls'), fn.count('error').as('failed_calls')])
+    .where((eb) => eb.and({ run_id: runId, seq: 1, via: 'model' }))
+    .where('turn', '<=', turn)
+    .groupBy('turn')
+    .execute();
+
+  const counts: CallCounts = { calls: 0, failed_calls: 0, earlier_failed_calls: 0 };
+  for (const row of [...scripts, ...direct]) {
+    if (row.turn === turn) counts.calls += Number(row.calls);
+    counts[row.turn === turn ? 'failed_calls' : 'earlier_failed_calls'] += Number(row.failed_calls);
+  }
+  return counts;
+}

@@ -1,0 +1,99 @@
+import { CountersignError } from '../core/errors.ts';
+import { contentHash } from '../core/ids.ts';
+import { type Effect, type EffectStatus, isoTime, type Page } from '../core/records.ts';
+import { newestFirst, type Paging, toPage } from './paging.ts';
+import { type Db, type EffectRow, type JsonText, type LineRow, readText } from './tables.ts';
+
+export function findEffect(db: Db, lineId: string): Promise<EffectRow | undefined> {
+  return db.selectFrom('effects').selectAll().where('line_id', '=', lineId).executeTakeFirst();
+}
+
+export async function insertEffect(trx: Db, effect: EffectRow): Promise<void> {
+  await trx.insertInto('effects').values(effect).execute();
+}
+
+export function updateEffect(trx: Db, lineId: string, change: Partial<EffectRow>): Promise<EffectRow> {
+  return trx
+    .updateTable('effects')
+    .set({ ...change, updated_at: Date.now() })
+    .where('line_id', '=', lineId)
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** The effect that has taken this line's key, if any. */
+export async function keyHolder(db: Db, { tool, key }: Pick<LineRow, 'tool' | 'key'>): Promise<EffectRow | undefined> {
+  if (key === null) return undefined;
+  return db
+    .selectFrom('effect_keys')
+    .innerJoin('effects', 'effects.line_id', 'effect_keys.line_id')
+    .selectAll('effects')
+    .where('effect_keys.tool', '=', tool)
+    .where('key_hash', '=', contentHash(key))
+    .executeTakeFirst();
+}
+
+/** False if the key is taken. The primary key settles a race between runs. */
+export async function claimKey(trx: Db, { id, tool, key }: LineRow): Promise<boolean> {
+  if (key === null) return true;
+  const { numInsertedOrUpdatedRows } = await trx
+    .insertInto('effect_keys')
+    .values({ tool, key_hash: contentHash(key), line_id: id })
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  return numInsertedOrUpdatedRows === 1n;
+}
+
+export async function releaseKey(trx: Db, lineId: string): Promise<void> {
+  await trx.deleteFrom('effect_keys').where('line_id', '=', lineId).execute();
+}
+
+/** An attempt that outlived its lease has an unknown outcome, whether or not anyone has recorded that yet. */
+export function statusNow(effect: EffectRow): EffectStatus {
+  return effect.status === 'running' && effect.lease_until < Date.now() ? 'unknown' : effect.status;
+}
+
+function withInput(db: Db) {
+  return db
+    .selectFrom('effects')
+    .innerJoin('lines', (join) => join.onRef('id', '=', 'line_id').onRef('lines.revision', '=', 'effects.revision'))
+    .selectAll('effects')
+    .select('input');
+}
+
+function toEffect(row: EffectRow & { input: JsonText }): Effect {
+  return {
+    id: row.line_id,
+    runId: row.run_id,
+    tool: row.tool,
+    status: statusNow(row),
+    input: JSON.parse(row.input),
+    output: JSON.parse(row.output ?? 'null'),
+    error: readText(row.error),
+    idempotencyKey: row.idempotency_key,
+    attempts: row.attempt,
+    startedAt: isoTime(row.started_at),
+  };
+}
+
+export async function describeEffect(db: Db, id: string): Promise<Effect> {
+  const row = await withInput(db).where('line_id', '=', id).executeTakeFirst();
+  if (row !== undefined) return toEffect(row);
+  throw new CountersignError('not_found', `There is no effect "${id}". \`countersign effects list\` shows them.`);
+}
+
+export async function listEffects(
+  db: Db,
+  { status, runId, ...paging }: Paging & { status?: EffectStatus | undefined; runId?: string | undefined },
+): Promise<Page<Effect>> {
+  let query = withInput(db);
+  if (runId !== undefined) query = query.where('effects.run_id', '=', runId);
+  if (status === 'unknown') {
+    query = query
+      .where('effects.status', 'in', ['running', 'unknown'])
+      .where((eb) => eb.or([eb('effects.status', '=', 'unknown'), eb('lease_until', '<', Date.now())]));
+  } else if (status !== undefined) query = query.where('effects.status', '=', status);
+  if (status === 'running') query = query.where('lease_until', '>=', Date.now());
+  const rows = await newestFirst(db, query, { table: 'effects', time: 'started_at', id: 'line_id' }, paging);
+  return toPage(rows.map(toEffect), paging.limit, ({ id }) => id);
+}

@@ -1,0 +1,36 @@
+import { isoTime, type RunEvent } from '../core/records.ts';
+import { oneLine, visible } from '../core/text.ts';
+import type { Db } from './tables.ts';
+
+export interface NewEvent {
+  kind: RunEvent['kind'];
+  subject?: string;
+  text: string;
+}
+
+/** Call it in a transaction: the counter's row lock makes a run's events appear in order, with no gaps. */
+export async function addEvent(trx: Db, runId: string, { kind, subject, text }: NewEvent): Promise<void> {
+  const { last_event } = await trx
+    .updateTable('runs')
+    .set((eb) => ({ last_event: eb('last_event', '+', 1) }))
+    .where('id', '=', runId)
+    .returning('last_event')
+    .executeTakeFirstOrThrow();
+  const line = JSON.stringify(visible(oneLine(text, 500)));
+  await trx
+    .insertInto('events')
+    .values({ run_id: runId, seq: last_event, at: Date.now(), kind, subject: subject ?? null, text: line })
+    .execute();
+}
+
+export async function eventsAfter(db: Db, runId: string, seq: number, limit: number): Promise<RunEvent[]> {
+  const rows = await db
+    .selectFrom('events')
+    .select(['seq', 'at', 'kind', 'subject', 'text'])
+    .where('run_id', '=', runId)
+    .where('seq', '>', seq)
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+  return rows.map((row) => ({ ...row, at: isoTime(row.at), text: JSON.parse(row.text) }));
+}

@@ -1,0 +1,101 @@
+import type { EffectStatus, GateStatus } from '../core/records.ts';
+import type { TurnRef } from '../core/steps.ts';
+import { inBatches } from './batches.ts';
+import { type Db, type JsonText, type LineRow, writeText } from './tables.ts';
+
+/** A line with what the ledger says of it. */
+export interface LineWithEffect extends LineRow {
+  effect_status: EffectStatus | null;
+  effect_output: JsonText | null;
+  effect_error: JsonText | null;
+}
+
+function joinEffects(db: Db) {
+  return db
+    .selectFrom('lines')
+    .leftJoin('effects', (join) => join.onRef('line_id', '=', 'id').onRef('effects.revision', '=', 'lines.revision'));
+}
+
+function withEffects(db: Db) {
+  return joinEffects(db)
+    .selectAll('lines')
+    .select(['effects.status as effect_status', 'output as effect_output', 'error as effect_error']);
+}
+
+export function linesOfTurn(db: Db, { runId, turn }: TurnRef): Promise<LineWithEffect[]> {
+  return withEffects(db)
+    .where('lines.run_id', '=', runId)
+    .where('turn', '=', turn)
+    .where('lines.status', '!=', 'superseded')
+    .orderBy('position')
+    .orderBy('seq')
+    .execute();
+}
+
+export function linesOfApproval(db: Db, approvalId: string): Promise<LineWithEffect[]> {
+  return withEffects(db).where('approval_id', '=', approvalId).orderBy('number').execute();
+}
+
+export async function turnHasLines(db: Db, { runId, turn }: TurnRef): Promise<boolean> {
+  const query = db.selectFrom('lines').select('id').where('run_id', '=', runId).where('turn', '=', turn).limit(1);
+  return (await query.executeTakeFirst()) !== undefined;
+}
+
+/** The latest revision. */
+export function getLine(db: Db, id: string): Promise<LineRow> {
+  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc').executeTakeFirstOrThrow();
+}
+
+export async function insertLines(trx: Db, lines: LineRow[]): Promise<void> {
+  await inBatches(lines, (batch) => trx.insertInto('lines').values(batch).execute());
+}
+
+/** Changes the latest revision of each line. */
+export async function setLineStatus(trx: Db, ids: string[], status: GateStatus, reason: string | null): Promise<void> {
+  await inBatches(ids, (batch) =>
+    trx
+      .updateTable('lines')
+      .set({ status, reason: writeText(reason) })
+      .where('id', 'in', batch)
+      .where('status', '!=', 'superseded')
+      .execute(),
+  );
+}
+
+/** The first reason given for each call that a person has rejected in this run, by its hash. */
+export async function rejectedCalls(db: Db, runId: string): Promise<Map<string, JsonText | null>> {
+  const rows = await db
+    .selectFrom('lines')
+    .select(['call_hash', 'reason'])
+    .where('run_id', '=', runId)
+    .where('status', '=', 'rejected')
+    .where('approval_id', 'is not', null)
+    .execute();
+  return new Map(rows.map(({ call_hash, reason }) => [call_hash, reason]));
+}
+
+export interface OpenLine extends Pick<LineRow, 'id' | 'turn' | 'status' | 'approval_id' | 'expires_at'> {
+  effect_status: EffectStatus | null;
+  recheck_at: number | null;
+}
+
+/** The lines of a run that have no outcome yet. */
+export function openLines(db: Db, runId: string): Promise<OpenLine[]> {
+  return joinEffects(db)
+    .select([
+      'id',
+      'turn',
+      'lines.status',
+      'approval_id',
+      'expires_at',
+      'effects.status as effect_status',
+      'recheck_at',
+    ])
+    .where('lines.run_id', '=', runId)
+    .where('lines.status', 'in', ['pending', 'approved'])
+    .where((eb) => eb.or([eb('effects.status', 'is', null), eb('effects.status', 'in', ['running', 'unknown'])]))
+    .orderBy('turn')
+    .orderBy('position')
+    .orderBy('seq')
+    .execute();
+}

@@ -1,0 +1,132 @@
+import { sql } from 'kysely';
+import { CountersignError } from '../core/errors.ts';
+import { randomId } from '../core/ids.ts';
+import type { Db } from './tables.ts';
+
+/** In the SQL that SQLite and PostgreSQL share. A released migration never changes: add another. */
+const MIGRATIONS: readonly string[] = [
+  `create table runs (
+    id text primary key, uid text not null, agent text not null, task text not null, requested_by text,
+    status text not null, reason text, result text, error text, last_event integer not null,
+    created_at bigint not null, ended_at bigint);
+  create index runs_by_time on runs (created_at, id);
+  create index runs_by_status on runs (status, created_at, id);
+  create index runs_by_agent on runs (agent, created_at, id);
+
+  create table prompts (run_id text primary key references runs (id), prompt text not null);
+
+  create table events (
+    run_id text not null references runs (id), seq integer not null, at bigint not null,
+    kind text not null, subject text, text text not null,
+    primary key (run_id, seq));
+
+  create table turns (
+    run_id text not null references runs (id), turn integer not null, stop_reason text,
+    input_tokens integer not null, cache_write_tokens integer not null, cache_read_tokens integer not null,
+    output_tokens integer not null, microdollars bigint, created_at bigint not null,
+    stop_details text not null, content text not null, results text,
+    primary key (run_id, turn));
+
+  create table scripts (
+    run_id text not null references runs (id), turn integer not null, position integer not null,
+    name text not null, format integer not null, attempt integer not null,
+    started_at bigint not null, ended_at bigint,
+    journal_length integer not null, calls integer not null, failed_calls integer not null,
+    code text not null, input text not null, error text, log text, result text, lines text,
+    primary key (run_id, turn, position));
+
+  create table calls (
+    run_id text not null references runs (id), turn integer not null, position integer not null,
+    seq integer not null, number integer not null, via text not null, kind text not null, tool text not null,
+    started_at bigint not null, duration_ms integer not null, error text, input text not null, output text,
+    primary key (run_id, turn, position, seq));
+
+  create table approvals (
+    id text primary key, run_id text not null references runs (id), turn integer not null,
+    status text not null, model_note text not null, calls integer not null, failed_calls integer not null,
+    earlier_failed_calls integer not null, created_at bigint not null);
+  create index approvals_by_run on approvals (run_id);
+  create index approvals_by_status on approvals (status, created_at, id);
+
+  create table lines (
+    id text not null, revision integer not null, run_id text not null references runs (id),
+    turn integer not null, position integer not null, seq integer not null, via text not null,
+    tool text not null, status text not null, approval_id text references approvals (id), number integer,
+    expires_at bigint, call_hash text not null, reason text, policy text, key text,
+    input text not null, preview text not null,
+    primary key (id, revision));
+  create index lines_by_step on lines (run_id, turn, position, seq);
+  create index lines_by_approval on lines (approval_id, number);
+
+  create table requests (
+    id text primary key, approval_id text not null references approvals (id), approver text not null,
+    expires_at bigint not null, sending_until bigint not null, sent_at bigint, send_error text,
+    shown text not null);
+  create index requests_by_approval on requests (approval_id, approver);
+
+  create table decisions (
+    request_id text primary key references requests (id), approval_id text not null references approvals (id),
+    approver text not null, verdict text not null, channel text not null, reason text,
+    created_at bigint not null);
+  create index decisions_by_approval on decisions (approval_id);
+
+  create table signatures (
+    line_id text not null, revision integer not null, approver text not null,
+    approval_id text not null references approvals (id), verdict text not null, hash text not null,
+    created_at bigint not null,
+    primary key (line_id, revision, approver));
+  create index signatures_by_approval on signatures (approval_id);
+
+  create table effects (
+    line_id text primary key, revision integer not null, run_id text not null references runs (id),
+    tool text not null, idempotency_key text not null, status text not null, attempt integer not null,
+    in_doubt integer not null, lease_until bigint not null, settled_at bigint not null, recheck_at bigint,
+    resolved_by text, started_at bigint not null, updated_at bigint not null, error text, output text);
+  create index effects_by_run on effects (run_id);
+  create index effects_by_time on effects (started_at, line_id);
+  create index effects_by_status on effects (status, started_at, line_id);
+
+  create table effect_keys (
+    tool text not null, key_hash text not null, line_id text not null unique,
+    primary key (tool, key_hash));
+
+  create table outbox (
+    id text primary key, run_id text not null references runs (id), kind text not null, subject text,
+    attempts integer not null, due_at bigint not null);
+  create index outbox_by_time on outbox (due_at)`,
+];
+
+async function readMeta(db: Db): Promise<{ version: number; id: string | undefined }> {
+  const meta = new Map((await db.selectFrom('meta').selectAll().execute()).map(({ name, value }) => [name, value]));
+  const version = Number(meta.get('version') ?? 0);
+  if (version > MIGRATIONS.length) {
+    throw new CountersignError(
+      'config',
+      `The store has format ${version}, and this version of Countersign reads up to ${MIGRATIONS.length}. Upgrade Countersign.`,
+    );
+  }
+  return { version, id: meta.get('id') };
+}
+
+/** Brings the store up to date in one transaction, and returns its id. Safe in several processes at once. */
+export async function migrate(db: Db): Promise<string> {
+  await sql`create table if not exists meta (name text primary key, value text not null)`.execute(db);
+  const found = await readMeta(db);
+  if (found.id !== undefined && found.version === MIGRATIONS.length) return found.id;
+
+  return db.transaction().execute(async (trx) => {
+    const { version, id = randomId(10) } = await readMeta(trx);
+    for (const statement of MIGRATIONS.slice(version).flatMap((migration) => migration.split(';'))) {
+      await sql.raw(statement).execute(trx);
+    }
+    await trx
+      .insertInto('meta')
+      .values([
+        { name: 'id', value: id },
+        { name: 'version', value: String(MIGRATIONS.length) },
+      ])
+      .onConflict((conflict) => conflict.column('name').doUpdateSet((eb) => ({ value: eb.ref('excluded.value') })))
+      .execute();
+    return id;
+  });
+}

@@ -1,0 +1,226 @@
+import type { Kysely } from 'kysely';
+import type {
+  ApprovalStatus,
+  Channel,
+  EffectStatus,
+  GateStatus,
+  Run,
+  RunEvent,
+  RunStatus,
+  Verdict,
+} from '../core/records.ts';
+import type { Caller } from '../core/tool.ts';
+
+/**
+ * JSON in a text column. All free text is stored this way too: SQLite's driver cuts a string at a NUL,
+ * PostgreSQL refuses one, and `jsonb` would reorder the keys of what the model must get back unchanged.
+ */
+export type JsonText = string;
+/** Milliseconds since 1970. */
+type Time = number;
+
+export interface RunRow {
+  id: string;
+  /** Random. Ids of lines and idempotency keys derive from it, so a run id used elsewhere shares none. */
+  uid: string;
+  agent: string;
+  task: JsonText;
+  requested_by: string | null;
+  status: RunStatus;
+  reason: Run['reason'];
+  result: JsonText | null;
+  error: JsonText | null;
+  last_event: number;
+  created_at: Time;
+  ended_at: Time | null;
+}
+
+export interface TurnRow {
+  run_id: string;
+  turn: number;
+  content: JsonText;
+  stop_reason: string | null;
+  stop_details: JsonText;
+  input_tokens: number;
+  cache_write_tokens: number;
+  cache_read_tokens: number;
+  output_tokens: number;
+  microdollars: number | null;
+  /** The tool results that answered this turn. Set once, before the next turn is asked for. */
+  results: JsonText | null;
+  created_at: Time;
+}
+
+interface StepColumns {
+  run_id: string;
+  turn: number;
+  position: number;
+}
+
+export interface ScriptRow extends StepColumns {
+  name: string;
+  code: JsonText;
+  input: JsonText;
+  /** The version of the journal's format and of the sandbox's behaviour. */
+  format: number;
+  /** Raised by each attempt. Only the latest attempt may write. */
+  attempt: number;
+  /** Also the script's fixed clock and the seed of its random numbers. */
+  started_at: Time;
+  ended_at: Time | null;
+  result: JsonText | null;
+  error: JsonText | null;
+  log: JsonText | null;
+  lines: JsonText | null;
+  journal_length: number;
+  calls: number;
+  failed_calls: number;
+}
+
+export interface CallRow extends StepColumns {
+  /** The order in which results reached the script. 1 for a direct call. */
+  seq: number;
+  /** The order in which the script made its calls. */
+  number: number;
+  via: Caller;
+  /** A script's own `sleep` and `readResult` are journalled too, since their order matters. */
+  kind: 'tool' | 'sleep' | 'readResult';
+  tool: string;
+  input: JsonText;
+  output: JsonText | null;
+  error: JsonText | null;
+  started_at: Time;
+  duration_ms: number;
+}
+
+export interface ApprovalRow {
+  id: string;
+  run_id: string;
+  turn: number;
+  status: ApprovalStatus;
+  model_note: JsonText;
+  calls: number;
+  failed_calls: number;
+  earlier_failed_calls: number;
+  created_at: Time;
+}
+
+/** One revision of one line. */
+export interface LineRow extends StepColumns {
+  id: string;
+  revision: number;
+  /** Its place among the lines of its step. */
+  seq: number;
+  via: Caller;
+  tool: string;
+  /** As parsed by the tool's schema. This is what is shown, signed and run. */
+  input: JsonText;
+  preview: JsonText;
+  /** Of tool and arguments alone, to find an equal line that was rejected. */
+  call_hash: string;
+  /** Null for a `write` tool, and for a line that failed before its policy was known. */
+  policy: JsonText | null;
+  key: JsonText | null;
+  status: GateStatus;
+  reason: JsonText | null;
+  approval_id: string | null;
+  number: number | null;
+  expires_at: Time | null;
+}
+
+/** What one approver is asked in one approval. */
+export interface RequestRow {
+  id: string;
+  approval_id: string;
+  approver: string;
+  /** `[line id, revision, content hash]` for each line shown. */
+  shown: JsonText;
+  expires_at: Time;
+  sending_until: Time;
+  sent_at: Time | null;
+  send_error: JsonText | null;
+}
+
+export interface DecisionRow {
+  request_id: string;
+  approval_id: string;
+  approver: string;
+  verdict: Verdict;
+  channel: Channel;
+  reason: JsonText | null;
+  created_at: Time;
+}
+
+/** What a decision says about one line. */
+export interface SignatureRow {
+  line_id: string;
+  revision: number;
+  approver: string;
+  approval_id: string;
+  verdict: Verdict;
+  hash: string;
+  created_at: Time;
+}
+
+/** The ledger. */
+export interface EffectRow {
+  line_id: string;
+  revision: number;
+  run_id: string;
+  tool: string;
+  idempotency_key: string;
+  status: EffectStatus;
+  attempt: number;
+  /** 1 while an earlier attempt may have happened. */
+  in_doubt: 0 | 1;
+  lease_until: Time;
+  /** From then on, the last attempt can no longer land, and "it did not happen" can be believed. */
+  settled_at: Time;
+  /** When an unknown effect is looked at again. Null while it is held for a person. */
+  recheck_at: Time | null;
+  output: JsonText | null;
+  error: JsonText | null;
+  resolved_by: string | null;
+  started_at: Time;
+  updated_at: Time;
+}
+
+/** Something that Temporal must still be told. */
+export interface OutboxRow {
+  id: string;
+  run_id: string;
+  kind: 'start' | 'decided' | 'resolved' | 'cancel';
+  subject: string | null;
+  attempts: number;
+  due_at: Time;
+}
+
+interface Tables {
+  meta: { name: string; value: string };
+  runs: RunRow;
+  /** Model, system prompt and tool list, frozen when the run starts. */
+  prompts: { run_id: string; prompt: JsonText };
+  events: { run_id: string; seq: number; at: Time; kind: RunEvent['kind']; subject: string | null; text: JsonText };
+  turns: TurnRow;
+  scripts: ScriptRow;
+  calls: CallRow;
+  approvals: ApprovalRow;
+  lines: LineRow;
+  requests: RequestRow;
+  decisions: DecisionRow;
+  signatures: SignatureRow;
+  effects: EffectRow;
+  effect_keys: { tool: string; key_hash: string; line_id: string };
+  outbox: OutboxRow;
+}
+
+/** The database, or a transaction on it. */
+export type Db = Kysely<Tables>;
+
+export function writeText(text: string | null | undefined): JsonText | null {
+  return text === null || text === undefined ? null : JSON.stringify(text);
+}
+
+export function readText(column: JsonText | null): string | null {
+  return column === null ? null : JSON.parse(column);
+}

@@ -1,0 +1,82 @@
+import { blocksOf, type MessagesRequest } from './wire.ts';
+
+export interface ToolResult {
+  tool: string;
+  input: unknown;
+  isError: boolean;
+  text: string;
+  /** The text parsed as JSON. Undefined for an error. */
+  json: ReturnType<typeof JSON.parse>;
+}
+
+/** What a stand-in model is asked. All of it comes from the request, as it would for the real model. */
+export interface Conversation {
+  task: string;
+  /** The turn to answer, counting from 1. */
+  turn: number;
+  /** The results of the last turn's calls. */
+  results: ToolResult[];
+  /** The results of all earlier calls, oldest first. */
+  history: ToolResult[];
+  request: MessagesRequest;
+}
+
+/** A turn, or a fault. A string is a turn of that text and nothing else. */
+export type Reply =
+  | string
+  | {
+      thinking?: string;
+      text?: string;
+      calls?: { tool: string; input?: unknown }[];
+      /** Default `tool_use` if there are calls, and `end_turn` if not. */
+      stopReason?: string;
+      /** Breaks the stream off before its end: with an `overloaded_error` event, or by closing the connection. */
+      breakOff?: 'overloaded' | 'disconnect';
+    }
+  | { error: { status: number; type?: string; message?: string; code?: string; headers?: Record<string, string> } };
+
+type Replier = (conversation: Conversation) => Reply | Promise<Reply>;
+
+/** One function for every turn, or a list with an entry for each turn. */
+export type ModelScript = Replier | readonly (Reply | Replier)[];
+
+function textOf(content: unknown): string {
+  const blocks = Array.isArray(content) ? content : [{ text: content ?? '' }];
+  return blocks.map(({ text }) => text ?? '').join('');
+}
+
+function tryJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function readConversation(request: MessagesRequest): Conversation {
+  const all = request.messages.map(blocksOf);
+  const rounds = all.map((blocks, index) =>
+    blocks
+      .filter(({ type }) => type === 'tool_result')
+      .map((result): ToolResult => {
+        const use = all[index - 1]?.find(({ id }) => id === result.tool_use_id);
+        const text = textOf(result.content);
+        const isError = result.is_error === true;
+        return { tool: String(use?.name), input: use?.input, isError, text, json: isError ? undefined : tryJson(text) };
+      }),
+  );
+  return {
+    task: textOf(all[0]),
+    turn: request.messages.filter(({ role }) => role === 'assistant').length + 1,
+    results: rounds.at(-1) ?? [],
+    history: rounds.flat(),
+    request,
+  };
+}
+
+export async function replyTo(script: ModelScript, conversation: Conversation): Promise<Reply> {
+  const entry = typeof script === 'function' ? script : script[conversation.turn - 1];
+  const reply = typeof entry === 'function' ? await entry(conversation) : entry;
+  if (reply === undefined) throw new Error(`it has no reply for turn ${conversation.turn}`);
+  return reply;
+}

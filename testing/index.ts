@@ -1,0 +1,4 @@
+export type { Mail } from '../workers/mailbox.ts';
+export type { Conversation, ModelScript, Reply, ToolResult } from './conversation.ts';
+export { type ScriptedModel, type ScriptedModelOptions, startScriptedModel } from './scripted-model.ts';
+export { startTestStack, type TestStack, type TestStackOptions } from './test-stack.ts';

@@ -1,0 +1,46 @@
+import { createHash } from 'node:crypto';
+import { type Block, blocksOf, type MessagesRequest } from './wire.ts';
+
+/** A request up to some point: a hash of all of it, and its estimated size. */
+export interface Prefix {
+  hash: string;
+  tokens: number;
+}
+
+/** An estimate: four bytes of JSON to a token. */
+export function tokensIn(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / 4);
+}
+
+function hash(...parts: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+}
+
+/** Entry `n` covers tools, system prompt and the first `n` messages. Cache markers may move, so they are left out. */
+export function prefixesOf({ tools = [], system = [], messages }: MessagesRequest): Prefix[] {
+  const prefixes: Prefix[] = [];
+  const parts = [
+    [...tools, ...blocksOf({ content: system })],
+    ...messages.map((message) => [{ role: message.role }, ...blocksOf(message)]),
+  ];
+  for (const part of parts) {
+    const text = JSON.stringify(part.map((block) => ({ ...block, cache_control: undefined })));
+    const before = prefixes.at(-1);
+    prefixes.push({ hash: hash(before?.hash, text), tokens: (before?.tokens ?? 0) + tokensIn(text) });
+  }
+  return prefixes;
+}
+
+// Signatures and ids are derived, not remembered, so a conversation can go on with another stand-in.
+
+/** As with the real API, it holds only for this thinking after exactly this prefix. */
+export function thinkingSignature(prefix: Prefix | undefined, thinking: unknown): string {
+  return hash('thinking', prefix?.hash, thinking);
+}
+
+export const TOOL_USE_PREFIX = 'toolu_standin_';
+
+/** Ends each tool use's id with a mark of the thinking before it, so that dropped thinking is noticed too. */
+export function thinkingMark(blocks: Block[]): string {
+  return hash(blocks.filter(({ type }) => type === 'thinking').map(({ signature }) => signature)).slice(0, 8);
+}

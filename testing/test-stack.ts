@@ -1,0 +1,79 @@
+import { EventEmitter, once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { type Client, clientOn } from '../client/client.ts';
+import { localTemporal } from '../client/settings.ts';
+import { type Config, checkConfig } from '../core/config.ts';
+import { Cleanup } from '../workers/cleanup.ts';
+import { startLocalStack } from '../workers/local-stack.ts';
+import type { Mail } from '../workers/mailbox.ts';
+import type { ModelEndpoint } from '../workers/worker.ts';
+
+export interface TestStackOptions {
+  config: Config;
+  /** A stand-in from `startScriptedModel`, or `'live'` for the key in the environment. */
+  model: ModelEndpoint | 'live';
+  /** Where state is kept. Default a temporary directory, which `stop` removes. */
+  directory?: string;
+  /** A running Temporal server to share between stacks. By default each starts its own. */
+  temporalAddress?: string;
+}
+
+export interface TestStack {
+  client: Client;
+  /** Of the web server. */
+  url: string;
+  temporalAddress: string;
+  /** All that has arrived, in order. */
+  mail: readonly Mail[];
+  /** The first mail that matches and that this has not returned before, once it is there. */
+  nextMail(matches?: (mail: Mail) => boolean): Promise<Mail>;
+  stop(): Promise<void>;
+}
+
+/** The same parts as `countersign dev`, on free ports. It reads none of the COUNTERSIGN_* connection settings. */
+export function startTestStack({ config, model, directory, temporalAddress }: TestStackOptions): Promise<TestStack> {
+  return Cleanup.onFailure(async (cleanup) => {
+    const home = resolve(directory ?? mkdtempSync(join(tmpdir(), 'countersign-')));
+    if (directory === undefined) cleanup.add(() => rmSync(home, { recursive: true, force: true }));
+
+    const mail: Mail[] = [];
+    const taken = new Set<Mail>();
+    const arrivals = new EventEmitter().setMaxListeners(0);
+    const stack = await startLocalStack({
+      config: checkConfig(config),
+      directory: home,
+      port: 0,
+      temporal: temporalAddress === undefined ? undefined : localTemporal(temporalAddress),
+      temporalUi: false,
+      // Spelled out, so that a missing model throws here and never falls back to the environment's key.
+      model:
+        model === 'live' ? undefined : { baseURL: new URL(model.baseURL).href, apiKey: model.apiKey || 'stand-in' },
+      onMail: (arrived) => {
+        mail.push(arrived);
+        arrivals.emit('mail');
+      },
+      log: (message) => process.stderr.write(`${message}\n`),
+    });
+    cleanup.add(() => stack.stop());
+
+    return {
+      client: { ...clientOn(stack.backend, 'client'), close: async () => {} },
+      url: stack.url,
+      temporalAddress: stack.temporalAddress,
+      mail,
+      async nextMail(matches = () => true) {
+        for (;;) {
+          const found = mail.find((each) => !taken.has(each) && matches(each));
+          if (found !== undefined) {
+            taken.add(found);
+            return found;
+          }
+          await once(arrivals, 'mail');
+        }
+      },
+      stop: () => cleanup.run(),
+    };
+  });
+}

@@ -1,0 +1,73 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { secureHeaders } from 'hono/secure-headers';
+import { messagePage, STYLES_HASH } from '../approvals/page.tsx';
+import type { Backend } from '../client/backend.ts';
+import { CountersignError, messageOf } from '../core/errors.ts';
+import { approvalRoutes } from './approval-routes.ts';
+
+export interface WebOptions {
+  host: string;
+  port: number;
+  secret: string;
+  log(message: string): void;
+}
+
+export interface WebServer {
+  port: number;
+  stop(): Promise<void>;
+}
+
+const SHUTDOWN_GRACE_MS = 5000;
+
+function createApp(backend: Backend, { secret, log }: WebOptions): Hono {
+  const none = ["'none'"];
+  const contentSecurityPolicy = {
+    defaultSrc: none,
+    styleSrc: [STYLES_HASH],
+    formAction: ["'self'"],
+    baseUri: none,
+    frameAncestors: none,
+  };
+  return new Hono()
+    .use(secureHeaders({ contentSecurityPolicy, xFrameOptions: 'DENY', strictTransportSecurity: false }))
+    .use(async (c, next) => {
+      c.header('Cache-Control', 'no-store');
+      c.header('X-Robots-Tag', 'noindex');
+      await next();
+    })
+    .get('/', (c) => c.html(messagePage('Countersign is running', 'To decide a request, open the link in its mail.')))
+    .route('/a', approvalRoutes(backend, secret))
+    .notFound((c) =>
+      c.html(messagePage('There is no such page', 'Check that the whole link was copied from the mail.'), 404),
+    )
+    .onError((error, c) => {
+      // Not the path: it holds a token.
+      log(`A ${c.req.method} request failed: ${messageOf(error)}`);
+      return c.html(
+        messagePage('Something went wrong', 'Open the link again to see whether your answer was recorded.'),
+        500,
+      );
+    });
+}
+
+export async function startWeb(backend: Backend, options: WebOptions): Promise<WebServer> {
+  const server = createServer(getRequestListener(createApp(backend, options).fetch, { overrideGlobalObjects: false }));
+  try {
+    await once(server.listen(options.port, options.host), 'listening');
+  } catch (cause) {
+    const problem = `The web server cannot listen on ${options.host}:${options.port} (${messageOf(cause)}). Choose another --port.`;
+    throw new CountersignError('unavailable', problem, { cause });
+  }
+  return {
+    port: (server.address() as AddressInfo).port,
+    async stop() {
+      const force = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS);
+      await once(server.close(), 'close');
+      clearTimeout(force);
+    },
+  };
+}

@@ -1,0 +1,144 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Backend, openBackend } from '../client/backend.ts';
+import { type DevState, readDevState, writeDevState } from '../client/dev-state.ts';
+import { startRelay } from '../client/relay.ts';
+import { localTemporal, type TemporalSettings } from '../client/settings.ts';
+import type { CheckedConfig } from '../core/config.ts';
+import { CountersignError } from '../core/errors.ts';
+import { lockFile } from '../store/sqlite.ts';
+import { startWeb } from '../web/server.ts';
+import { Cleanup } from './cleanup.ts';
+import type { Setting } from './environment.ts';
+import { type Mail, startMailbox } from './mailbox.ts';
+import { freePort, isListening, LOOPBACK } from './ports.ts';
+import { startTemporal } from './temporal-server.ts';
+import { type ModelEndpoint, startWorker } from './worker.ts';
+
+export interface LocalStackOptions extends Partial<Record<Setting, string>> {
+  config: CheckedConfig;
+  /** Recorded for other commands. */
+  configPath?: string;
+  /** Holds all state. */
+  directory: string;
+  /** Of the web server. With 0, every part takes a free port. */
+  port: number;
+  /** A server to use in place of starting one. */
+  temporal?: TemporalSettings | undefined;
+  temporalUi: boolean;
+  model: ModelEndpoint | undefined;
+  onMail(mail: Mail): void;
+  log(message: string): void;
+}
+
+export interface LocalStack {
+  url: string;
+  temporalAddress: string;
+  temporalUiUrl: string | undefined;
+  namespace: string;
+  smtpPort: number;
+  backend: Backend;
+  /** Rejects if a part dies. */
+  done: Promise<void>;
+  stop(): Promise<void>;
+}
+
+const USUAL_PORTS = { temporal: 7233, temporalUi: 8233 };
+const ORPHAN_WAIT_MS = 6000;
+
+function claimDirectory(directory: string): () => void {
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  writeFileSync(join(directory, '.gitignore'), '*\n');
+  const release = lockFile(join(directory, 'dev.lock'));
+  if (release !== undefined) return release;
+  throw new CountersignError(
+    'refused',
+    `\`countersign dev\` is already running with ${directory}. Stop that one first.`,
+  );
+}
+
+function storedSecret(directory: string): string {
+  const path = join(directory, 'secret');
+  if (!existsSync(path)) writeFileSync(path, randomBytes(32).toString('hex'), { mode: 0o600 });
+  return readFileSync(path, 'utf8');
+}
+
+/** After a kill, the last Temporal server takes a moment to notice, and two must not share one database. */
+async function outwaitOrphan(last: DevState | undefined): Promise<void> {
+  const port = last?.pid ? last.ports.temporal : undefined;
+  const deadline = Date.now() + ORPHAN_WAIT_MS;
+  while (port !== undefined && Date.now() < deadline && (await isListening(port))) await sleep(100);
+}
+
+/** Temporal, a mailbox, the web server and a worker, all on loopback. */
+export function startLocalStack(options: LocalStackOptions): Promise<LocalStack> {
+  return Cleanup.onFailure(async (cleanup) => {
+    const { config, directory, model, onMail, log } = options;
+    cleanup.add(claimDirectory(directory));
+    const last = readDevState(directory);
+    const ports: DevState['ports'] = {};
+    const choose = async (part: string, usual?: number): Promise<number> => {
+      ports[part] = await freePort(options.port === 0 ? undefined : usual, last?.ports[part]);
+      return ports[part];
+    };
+
+    let { temporal } = options;
+    const parts: Promise<void>[] = [];
+    if (temporal === undefined) {
+      await outwaitOrphan(last);
+      const port = await choose('temporal', USUAL_PORTS.temporal);
+      const uiPort = options.temporalUi ? await choose('temporalUi', USUAL_PORTS.temporalUi) : undefined;
+      const server = await startTemporal({ directory, port, uiPort, log });
+      cleanup.add(() => server.stop());
+      parts.push(server.done);
+      temporal = localTemporal(server.address);
+    }
+
+    const databaseUrl = options.databaseUrl ?? `sqlite:${join(directory, 'countersign.db')}`;
+    const secret = options.secret ?? storedSecret(directory);
+    const backend = await openBackend(databaseUrl, temporal, () => config);
+    cleanup.add(() => backend.close());
+    const mailbox = await startMailbox({ directory: join(directory, 'mail'), port: await choose('smtp'), onMail });
+    cleanup.add(() => mailbox.stop());
+    const web = await startWeb(backend, { host: LOOPBACK, port: options.port || (await choose('web')), secret, log });
+    cleanup.add(() => web.stop());
+
+    const url = `http://${LOOPBACK}:${web.port}`;
+    const smtpUrl = options.smtpUrl ?? `smtp://${LOOPBACK}:${mailbox.port}`;
+    const worker = await startWorker(backend, {
+      temporal,
+      model,
+      smtpUrl,
+      publicUrl: options.publicUrl ?? url,
+      secret,
+      log,
+    });
+    cleanup.add(() => worker.stop());
+    cleanup.add(startRelay(backend, log).stop);
+
+    const temporalAddress = temporal.connection.address;
+    const state = {
+      config: options.configPath,
+      databaseUrl,
+      temporalAddress: options.temporal ? null : temporalAddress,
+      ports: { ...ports, web: web.port },
+    };
+    writeDevState(directory, { ...state, pid: process.pid });
+    cleanup.add(() => writeDevState(directory, { ...state, pid: null }));
+
+    const done = Promise.race([...parts, worker.done]);
+    done.catch(() => {});
+    return {
+      url,
+      temporalAddress,
+      temporalUiUrl: ports.temporalUi === undefined ? undefined : `http://${LOOPBACK}:${ports.temporalUi}`,
+      namespace: temporal.namespace,
+      smtpPort: mailbox.port,
+      backend,
+      done,
+      stop: () => cleanup.run(),
+    };
+  });
+}

@@ -1,0 +1,99 @@
+import { createRequire } from 'node:module';
+import Anthropic from '@anthropic-ai/sdk';
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.ts';
+import { ToolRunner } from '../activities/tool-runner.ts';
+import { createMailer } from '../approvals/mailer.ts';
+import type { Backend } from '../client/backend.ts';
+import type { TemporalSettings } from '../client/settings.ts';
+import { messageOf } from '../core/errors.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+import { Cleanup } from './cleanup.ts';
+
+/** Without it, the SDK reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. */
+export interface ModelEndpoint {
+  baseURL: string;
+  apiKey: string;
+}
+
+export interface WorkerOptions {
+  temporal: TemporalSettings;
+  model: ModelEndpoint | undefined;
+  smtpUrl: string;
+  publicUrl: string;
+  secret: string;
+  log(message: string): void;
+}
+
+export interface RunningWorker {
+  /** Rejects if the worker dies. */
+  done: Promise<void>;
+  /** Lets effects that are under way finish. Other steps are left for the next worker. */
+  stop(): Promise<void>;
+}
+
+/** Temporal's runtime is one for the process. It must keep off stdout, and leave signals to its owner. */
+function installRuntime(): void {
+  // The activities report their own failures, with more than the SDK could say.
+  const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
+    if (meta?.activityType !== undefined || message === 'Workflow failed') return;
+    process.stderr.write(`Temporal ${level}: ${message}${meta?.error ? ` (${messageOf(meta.error)})` : ''}\n`);
+  });
+  const filter = makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' });
+  try {
+    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+  } catch (error) {
+    if (Object(error).name !== 'IllegalStateError') throw error;
+  }
+}
+
+function defaultSender(publicUrl: string): string {
+  const { hostname } = new URL(publicUrl);
+  return `countersign@${/^[\d.]+$|:/.test(hostname) ? 'localhost' : hostname}`;
+}
+
+export function startWorker(backend: Backend, options: WorkerOptions): Promise<RunningWorker> {
+  return Cleanup.onFailure(async (cleanup) => {
+    const { temporal, publicUrl, secret, log } = options;
+    const config = await backend.config();
+    await backend.temporal.check();
+    installRuntime();
+    const connection = await NativeConnection.connect(temporal.connection);
+    cleanup.add(() => connection.close());
+    const sandbox = new Sandbox(config.sandboxThreads);
+    cleanup.add(() => sandbox.close());
+    const mailer = createMailer(options.smtpUrl, config.mail.from ?? defaultSender(publicUrl));
+    cleanup.add(() => mailer.close());
+
+    const anthropic = new Anthropic(options.model);
+    const worker = await Worker.create({
+      connection,
+      namespace: temporal.namespace,
+      taskQueue: backend.taskQueue,
+      workflowBundle: { codePath: createRequire(import.meta.url).resolve('#built/workflow-bundle.js') },
+      activities: createActivities({
+        db: backend.db,
+        config,
+        anthropic,
+        sandbox,
+        tools: new ToolRunner(),
+        mailer,
+        publicUrl,
+        secret,
+        log,
+      }),
+      maxConcurrentActivityTaskExecutions: 500,
+      // A waiting run needs no place here: when it is woken, its short history is replayed.
+      maxCachedWorkflows: 200,
+      maxHeartbeatThrottleInterval: '2 seconds',
+      stickyQueueScheduleToStartTimeout: '2 seconds',
+    });
+    const done = worker.run();
+    done.catch(() => {});
+    cleanup.add(async () => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      await done;
+    });
+    return { done, stop: () => cleanup.run() };
+  });
+}
