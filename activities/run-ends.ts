@@ -5,7 +5,7 @@ import { count } from '../core/text.ts';
 import type { TurnRow } from '../store/tables.ts';
 import type { Usage } from '../store/turns.ts';
 import { CONTEXT_FULL } from './model-errors.ts';
-import { textOf, toolUsesOf } from './tool-uses.ts';
+import { blocksOf, textOf, toolUsesOf } from './tool-uses.ts';
 
 function failed(reason: FailureReason, error: string): RunEnd {
   return { status: 'failed', reason, error };
@@ -35,7 +35,8 @@ export function endAtStop(turn: TurnRow): RunEnd | undefined {
       return undefined;
     case 'end_turn':
     case 'stop_sequence':
-      if (unrun)
+      // A call made by a server tool was answered on the server.
+      if (blocksOf(turn).some((block) => block.type === 'tool_use' && (block.caller?.type ?? 'direct') === 'direct'))
         return failed('unexpected_stop', `The model made calls, yet stopped with "${turn.stop_reason}".${unrun}`);
       return { status: 'completed', result: textOf(turn) };
     case 'max_tokens':

@@ -1,0 +1,56 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, normalize } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from './support/needs.ts';
+
+const BASE = ['store', 'core'];
+const SUBJECTS = ['approvals', 'sandbox', ...BASE];
+
+/** What each room may import, besides itself. `type:` allows types alone. */
+const ROOMS = {
+  cli: ['testing', 'workers', 'web', 'client', ...SUBJECTS],
+  testing: ['workers', 'web', 'client', ...SUBJECTS],
+  workers: ['web', 'client', 'activities', ...SUBJECTS],
+  web: ['client', ...SUBJECTS],
+  client: ['type:workflows', ...SUBJECTS],
+  workflows: ['type:activities', 'core'],
+  activities: SUBJECTS,
+  approvals: BASE,
+  sandbox: ['core'],
+  store: ['core'],
+  core: [],
+};
+
+function mayUsePackage(room, name) {
+  if (room === 'workflows') return name === '@temporalio/workflow';
+  if (room === 'core') return name === 'zod' || name.startsWith('node:');
+  return !(SUBJECTS.includes(room) && name.startsWith('@temporalio/'));
+}
+
+function breaches(file, source) {
+  const [room] = file.split('/');
+  const imports = source.matchAll(/^(?:import|export)( type)?\b[^';]*'([^']+)';$|\bimport\('([^']+)'\)/gm);
+  return [...imports].flatMap(([, typeOnly, named, loaded]) => {
+    const name = named ?? loaded;
+    if (!name.startsWith('.')) return mayUsePackage(room, name) ? [] : `${file}: ${name}`;
+    const [target] = normalize(join(dirname(file), name)).split(/[\\/]/);
+    const allowed = [room, ...ROOMS[room]].some((each) => each === target || (typeOnly && each === `type:${target}`));
+    return allowed ? [] : `${file}: ${name}`;
+  });
+}
+
+test('imports point down the table of rooms, never up', () => {
+  const files = Object.keys(ROOMS).flatMap((room) => readdirSync(join(ROOT, room)).map((name) => `${room}/${name}`));
+  const sources = files.filter((file) => /(?<!\.test)\.tsx?$/.test(file));
+  expect(sources.length).toBeGreaterThan(50);
+  expect(sources.flatMap((file) => breaches(file, readFileSync(join(ROOT, file), 'utf8')))).toEqual([]);
+});
+
+test.for([
+  ['sandbox/a.ts', "import {\n  x,\n} from '../store/open.ts';"],
+  ['workflows/a.ts', "import { x } from '../activities/index.ts';"],
+  ['approvals/a.ts', "export { x } from '@temporalio/client';"],
+  ['core/a.ts', "const x = await import('../cli/main.ts');"],
+])('the rule notices a breach in %s', ([file, source]) => {
+  expect(breaches(file, source)).toHaveLength(1);
+});
