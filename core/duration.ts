@@ -9,7 +9,8 @@ export type Duration = number | `${number}${Unit}`;
 function toMillis(value: unknown): number {
   if (typeof value === 'number') return value;
   const match = typeof value === 'string' ? /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(value) : null;
-  return match ? Number(match[1]) * UNITS[match[2] as Unit] : Number.NaN;
+  // Fifteen digits leave out the noise of binary fractions, which would round '1.1h' up by a millisecond.
+  return match ? Number((Number(match[1]) * UNITS[match[2] as Unit]).toPrecision(15)) : Number.NaN;
 }
 
 export function formatDuration(ms: number): string {

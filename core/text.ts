@@ -12,13 +12,13 @@ export function clip(text: string, length: number): string {
 }
 
 export function oneLine(text: string, length: number): string {
-  return clip(
-    text
-      .slice(0, length * 4)
-      .replace(/\s+/g, ' ')
-      .trim(),
-    length,
-  );
+  // Word by word, so that a long text is read only as far as it is shown.
+  let line = '';
+  for (const [word] of text.matchAll(/\S+/g)) {
+    line += line === '' ? word : ` ${word}`;
+    if (line.length > length) break;
+  }
+  return clip(line, length);
 }
 
 /**
