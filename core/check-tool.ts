@@ -84,6 +84,11 @@ export type DestructiveTool = z.output<typeof destructive> & Described;
 export type ChangeTool = (z.output<typeof write> & Described) | DestructiveTool;
 export type Tool = ReadTool | ChangeTool;
 
+/** Without a full stop, since a problem is part of a longer sentence. */
+function reasonOf(error: unknown): string {
+  return messageOf(error).replace(/\.$/, '');
+}
+
 export function checkTool(definition: unknown): Parsed<Tool> {
   const { effect } = Object(definition);
   const shape = effect === 'read' ? read : effect === 'write' ? write : destructive;
@@ -100,11 +105,15 @@ export function checkTool(definition: unknown): Parsed<Tool> {
   try {
     inputSchema = inputJsonSchema(tool.input);
   } catch (error) {
-    const problem = `input: ${messageOf(error)}. Arguments travel as JSON: use strings and numbers, such as z.iso.date()`;
+    const problem = `input: ${reasonOf(error)}. Arguments travel as JSON: use strings and numbers, such as z.iso.date()`;
     return { ok: false, problem };
   }
   if (inputSchema.type !== 'object') {
     return { ok: false, problem: 'input: must be an object schema. Wrap it in z.object({ ... })' };
   }
-  return { ok: true, value: { ...tool, inputSchema, outputSchema: tool.output && outputJsonSchema(tool.output) } };
+  try {
+    return { ok: true, value: { ...tool, inputSchema, outputSchema: tool.output && outputJsonSchema(tool.output) } };
+  } catch (error) {
+    return { ok: false, problem: `output: ${reasonOf(error)}` };
+  }
 }

@@ -42,10 +42,17 @@ export async function parseWith(schema: Schema, value: unknown): Promise<Parsed<
   return outcome(await z.safeParseAsync(schema as z.ZodType, value));
 }
 
+/** What a `$ref` within `root` points to. */
+export function resolveRef(root: JsonSchema, ref: string): JsonSchema | undefined {
+  if (ref === '#') return root;
+  return root.$defs?.[ref.replace('#/$defs/', '').replaceAll('~1', '/').replaceAll('~0', '~')];
+}
+
 /** What a caller may send. Throws for a type that JSON cannot carry. */
 export function inputJsonSchema(schema: Schema): JsonSchema {
-  const { $schema: _, ...json } = z.toJSONSchema(schema as z.ZodType, { io: 'input' });
-  return json;
+  const { $schema: _, $ref, ...json } = z.toJSONSchema(schema as z.ZodType, { io: 'input' });
+  // A schema with an id comes as a reference to itself, and the model's API wants an object at the top.
+  return $ref === undefined ? json : { ...resolveRef(json, $ref), ...json };
 }
 
 /** What a caller gets back, after the trip through JSON. */
