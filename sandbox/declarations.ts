@@ -1,5 +1,5 @@
 import type { Tool } from '../core/check-tool.ts';
-import type { JsonSchema } from '../core/schema.ts';
+import { type JsonSchema, resolveRef } from '../core/schema.ts';
 
 type Node = JsonSchema | boolean | undefined;
 
@@ -14,8 +14,9 @@ interface Scope {
 
 const CONSTRAINTS = ['format', 'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'default'] as const;
 
+/** A method called `new` needs its quotes, or it declares a constructor. */
 function key(name: string): string {
-  return /^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name);
+  return /^[A-Za-z_$][\w$]*$/.test(name) && name !== 'new' ? name : JSON.stringify(name);
 }
 
 function comment(text: string): string {
@@ -37,12 +38,15 @@ function reference(ref: string, scope: Scope): string {
   const name = `${scope.prefix}${scope.aliases.length + 1}`;
   scope.names.set(ref, name);
   const slot = scope.aliases.push('') - 1;
-  const target = ref === '#' ? scope.root : scope.root.$defs?.[ref.replace('#/$defs/', '')];
-  scope.aliases[slot] = `type ${name} = ${typeOf(target, scope)};`;
+  scope.aliases[slot] = `type ${name} = ${typeOf(resolveRef(scope.root, ref), scope)};`;
   return name;
 }
 
 function objectType(node: JsonSchema, scope: Scope): string {
+  if (typeof node.propertyNames === 'object' && node.propertyNames.enum !== undefined && !node.properties) {
+    const record = `Record<${typeOf(node.propertyNames, scope)}, ${typeOf(node.additionalProperties, scope)}>`;
+    return node.required?.length ? record : `Partial<${record}>`;
+  }
   const fields = Object.entries(node.properties ?? {}).map(([name, field]) => {
     return `${notes(field)}${key(name)}${node.required?.includes(name) ? '' : '?'}: ${typeOf(field, scope)}`;
   });
@@ -55,12 +59,16 @@ function objectType(node: JsonSchema, scope: Scope): string {
 function arrayType(node: JsonSchema, scope: Scope): string {
   const rest = `Array<${typeOf(node.items as Node, scope)}>`;
   if (node.prefixItems === undefined) return rest;
-  return `[${[...node.prefixItems.map((item) => typeOf(item, scope)), ...(node.items ? [`...${rest}`] : [])].join(', ')}]`;
+  const fixed = node.prefixItems.map((item, index) => {
+    return index < (node.minItems ?? 0) ? typeOf(item, scope) : `(${typeOf(item, scope)})?`;
+  });
+  return `[${[...fixed, ...(node.items ? [`...${rest}`] : [])].join(', ')}]`;
 }
 
 function typeOf(node: Node, scope: Scope): string {
   if (typeof node !== 'object') return node === false ? 'never' : 'unknown';
   if (node.$ref !== undefined) return reference(node.$ref, scope);
+  if (node.not !== undefined && typeOf(node.not, scope) === 'unknown') return 'never';
   if ('const' in node) return JSON.stringify(node.const);
   if (node.enum !== undefined) return node.enum.map((value) => JSON.stringify(value)).join(' | ');
   const union = node.anyOf ?? node.oneOf;
