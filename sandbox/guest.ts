@@ -13,27 +13,43 @@ export interface Guest {
   fail(error: unknown): void;
 }
 
+/** The object or array in which a JSON replacer found its value. */
+type Holder = Record<string, unknown>;
+
 /** Runs inside QuickJS, from its source text, so it may use nothing from outside its own body. */
 export function installGuest(bridge: Bridge, inputJson: string, namesJson: string): Guest {
   const { parse, stringify } = JSON;
   const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; origin: Error }>();
 
   /** For values that are only read: shows what plain JSON would turn into `{}` or `null`. */
-  function readable(_key: string, value: unknown): unknown {
+  function readable(this: Holder, key: string, value: unknown): unknown {
     if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
-    if (typeof value === 'bigint' || value instanceof Error) return String(value);
+    if (typeof value === 'string' || typeof value === 'boolean') return value;
+    // A replacer is given what `toJSON` made of a date, and that is null for an invalid one.
+    if (value === null) return this[key] instanceof Date ? 'Invalid Date' : null;
+    if (typeof value === 'bigint' || value instanceof Error || value instanceof RegExp) return String(value);
     if (value instanceof Set) return [...value];
     if (value instanceof Map)
       return [...value.keys()].some((key) => Object(key) === key) ? [...value] : Object.fromEntries(value);
     if (value instanceof Promise) throw new TypeError('The value holds a Promise. Await it first.');
+    if (typeof Object(value).next === 'function' && Symbol.iterator in Object(value)) {
+      throw new TypeError('The value holds an iterator. Make it an array first: [...iterator].');
+    }
     return value;
   }
 
+  function kindOf(value: unknown): string {
+    if (value === null) return 'an invalid Date';
+    if (value === undefined || typeof value === 'number') return String(value);
+    return `a ${typeof value === 'object' ? value.constructor.name : typeof value}`;
+  }
+
   /** For values that are acted on: refuses those instead. */
-  function exact(key: string, value: unknown): unknown {
-    if (!Object.is(readable(key, value), value) || typeof value === 'function') {
-      const kind = typeof value === 'number' ? value : `a ${Object(value).constructor.name}`;
-      throw new TypeError(`The argument "${key}" is ${kind}, which JSON cannot hold.`);
+  function exact(this: Holder, key: string, value: unknown): unknown {
+    const lost =
+      typeof value === 'function' || typeof value === 'symbol' || (value === undefined && Array.isArray(this));
+    if (lost || !Object.is(readable.call(this, key, value), value)) {
+      throw new TypeError(`The argument "${key}" is ${kindOf(value)}, which JSON cannot hold.`);
     }
     return value;
   }
@@ -98,7 +114,8 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
     }),
     readResult: (step: unknown) => call('readResult', 'readResult', String(step)),
     sleep: (ms: unknown) => {
-      if (typeof ms !== 'number' || ms < 0) throw new TypeError('Call it as sleep(ms), with a number of 0 or more.');
+      if (!Number.isFinite(ms) || Number(ms) < 0)
+        throw new TypeError('Call it as sleep(ms), with a number of 0 or more.');
       return call('sleep', 'sleep', ms).then(() => {});
     },
     mapLimit,

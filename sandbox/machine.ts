@@ -147,7 +147,8 @@ export class Machine {
     let lastNumber: JSValueHandle | undefined;
     for (const [name, method] of Object.entries<(...args: string[]) => unknown>({ ...bridge })) {
       const exposed = vm.newFunction(name, (...args) => {
-        const value = this.#error === undefined ? method(...args.map((arg) => arg.toString())) : undefined;
+        const texts = args.map((arg) => this.#read(arg));
+        const value = this.#error === undefined ? method(...texts) : undefined;
         if (typeof value !== 'number') return vm.undefined;
         lastNumber?.dispose();
         lastNumber = vm.newNumber(value);
@@ -156,6 +157,14 @@ export class Machine {
       object.setProp(name, exposed);
     }
     return object;
+  }
+
+  /** Reading a string can need a copy in the guest. With no room for one, the engine gives '<null>' and no error. */
+  #read(handle: JSValueHandle): string {
+    if (this.#error !== undefined) return '';
+    const text = handle.toString();
+    if (text === '<null>' && handle.length !== text.length) this.#exceed('memoryBytes');
+    return text;
   }
 
   #use(limit: 'calls' | 'lines' | 'argumentBytes' | 'logBytes', amount: number): void {

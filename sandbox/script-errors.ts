@@ -16,6 +16,8 @@ const HINTS: [pattern: RegExp, hint: string][] = [
     /Maximum call stack size exceeded|stack overflow/,
     'The stack is limited to 512 KiB: use a loop, not deep recursion.',
   ],
+  // structuredClone recurses without checking the stack.
+  [/^The script crashed the sandbox: memory access/, 'Look for a value that is nested too deeply.'],
 ];
 
 const MODULE_SYNTAX = /^\s*(import\s|export\s)/;
