@@ -64,12 +64,17 @@ function thinkingProblem(prefix: Prefix | undefined, blocks: Block[]): string | 
 function textProblem(blocks: Block[]): string | undefined {
   if (blocks.length === 0) return 'all messages must have non-empty content';
   if (blocks.some(({ type, text }) => type === 'text' && text === '')) return 'text content blocks must be non-empty';
-  const broken = blocks.some(({ text, content }) => /\p{Cs}/u.test(String(text ?? content)));
-  return broken ? 'the text holds a lone surrogate' : undefined;
+  return undefined;
+}
+
+function hasLoneSurrogate(value: unknown): boolean {
+  if (typeof value === 'string') return /\p{Cs}/u.test(value);
+  return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasLoneSurrogate);
 }
 
 /** Why the real API would refuse a request that has the right shape. */
 export function conversationProblem(request: MessagesRequest, prefixes: Prefix[]): string | undefined {
+  if (hasLoneSurrogate(request)) return 'The request body is not valid JSON: it holds a lone surrogate';
   const all = request.messages.map(blocksOf);
   const marked = [request, ...(request.tools ?? []), ...blocksOf({ content: request.system ?? [] }), ...all.flat()];
   if (marked.filter((part) => Object(part).cache_control).length > 4)

@@ -30,7 +30,7 @@ export type Reply =
       calls?: { tool: string; input?: unknown }[];
       /** Default `tool_use` if there are calls, and `end_turn` if not. */
       stopReason?: string;
-      /** Breaks the stream off before its end: with an `overloaded_error` event, or by closing the connection. */
+      /** Breaks the response off before its end: with an `overloaded_error`, or by closing the connection. */
       breakOff?: 'overloaded' | 'disconnect';
     }
   | { error: { status: number; type?: string; message?: string; code?: string; headers?: Record<string, string> } };

@@ -16,6 +16,12 @@ function hash(...parts: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 
+/** The order of a block's own fields means nothing to the API. Within an input or a schema it does. */
+function normalized(block: object): object {
+  const fields = Object.entries(block).filter(([name]) => name !== 'cache_control');
+  return Object.fromEntries(fields.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
 /** Entry `n` covers tools, system prompt and the first `n` messages. Cache markers may move, so they are left out. */
 export function prefixesOf({ tools = [], system = [], messages }: MessagesRequest): Prefix[] {
   const prefixes: Prefix[] = [];
@@ -24,7 +30,7 @@ export function prefixesOf({ tools = [], system = [], messages }: MessagesReques
     ...messages.map((message) => [{ role: message.role }, ...blocksOf(message)]),
   ];
   for (const part of parts) {
-    const text = JSON.stringify(part.map((block) => ({ ...block, cache_control: undefined })));
+    const text = JSON.stringify(part.map(normalized));
     const before = prefixes.at(-1);
     prefixes.push({ hash: hash(before?.hash, text), tokens: (before?.tokens ?? 0) + tokensIn(text) });
   }

@@ -81,7 +81,8 @@ function inputUsage(request: MessagesRequest, prefixes: Prefix[], cache: Set<str
   ];
   const marked = prefixes.filter((_, index) => {
     return (
-      parts[index]?.some((block) => 'cache_control' in block) || (request.cache_control && index === parts.length - 1)
+      parts[index]?.some((block) => Object(block).cache_control) ||
+      (request.cache_control && index === parts.length - 1)
     );
   });
   const upTo = marked.at(-1)?.tokens ?? 0;
@@ -101,7 +102,9 @@ function sendTurn(
   breakOff: Turn['breakOff'],
 ): void {
   if (request.stream !== true) {
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(message));
+    if (breakOff === 'overloaded') sendFault(response, { status: 529, message: 'Overloaded' });
+    else if (breakOff === 'disconnect') response.destroy();
+    else response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(message));
     return;
   }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
