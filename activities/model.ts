@@ -92,6 +92,18 @@ async function storeTurn(db: Db, ref: TurnRef, turn: TurnRow): Promise<void> {
   });
 }
 
+/** A turn is whole once its stop reason has come. Losing the stream after that is no cause to pay for it again. */
+async function streamTurn(
+  { anthropic, signal }: Context,
+  request: Anthropic.MessageStreamParams,
+): Promise<Anthropic.Message> {
+  let whole: Anthropic.Message | undefined;
+  const stream = anthropic.messages.stream(request, { signal, maxRetries: 0 }).on('streamEvent', (event, snapshot) => {
+    if (event.type === 'message_delta' && event.delta.stop_reason) whole = snapshot;
+  });
+  return stream.finalMessage().catch((error: unknown) => whole ?? Promise.reject(error));
+}
+
 async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<void> {
   const { db, signal } = context;
   const end = (outcome: RunEnd): Promise<void> =>
@@ -105,11 +117,7 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
   const request = { ...(await frozenPrompt(db, run.id, agent)), messages: await transcript(db, run, ref, agent) };
   let turn: TurnRow;
   try {
-    turn = toRow(
-      ref,
-      await context.anthropic.messages.stream(request, { signal, maxRetries: 0 }).finalMessage(),
-      agent,
-    );
+    turn = toRow(ref, await streamTurn(context, request), agent);
   } catch (error) {
     signal.throwIfAborted();
     const fault = classifyModelError(error);

@@ -2,6 +2,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import type { Agent } from '../core/agent.ts';
 import { SCRIPT_TOOL, type Tool } from '../core/check-tool.ts';
 import { inputJsonSchema } from '../core/schema.ts';
+import { wellFormed } from '../core/text.ts';
 import { declarations } from '../sandbox/declarations.ts';
 import { scriptInput } from './script.ts';
 
@@ -34,7 +35,7 @@ stands still, in UTC. These are their globals:`;
 function toolParam({ name, description, effect, inputSchema }: Tool): Anthropic.Tool {
   return {
     name,
-    description: effect === 'destructive' ? `${description}\nNeeds approval.` : description,
+    description: wellFormed(effect === 'destructive' ? `${description}\nNeeds approval.` : description),
     input_schema: inputSchema as Anthropic.Tool.InputSchema,
   };
 }
@@ -59,7 +60,7 @@ export function promptOf(agent: Agent): Prompt {
     ...(agent.thinking && { thinking: agent.thinking as Anthropic.ThinkingConfigParam }),
     ...(agent.effort && { output_config: { effort: agent.effort } }),
     // One cache entry for tools and system prompt, which all of an agent's runs share, and one for the transcript.
-    system: [{ type: 'text', text: sections.join('\n\n'), cache_control: { type: 'ephemeral' } }],
+    system: [{ type: 'text', text: wellFormed(sections.join('\n\n')), cache_control: { type: 'ephemeral' } }],
     cache_control: { type: 'ephemeral' },
     ...(tools.length > 0 && { tools }),
   };

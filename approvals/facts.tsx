@@ -29,6 +29,7 @@ p{margin:0 0 12px}
 table{width:100%;border-collapse:collapse;font-size:15px;font-variant-numeric:tabular-nums}
 th,td{padding:4px 10px 4px 0;text-align:left;vertical-align:top}
 th{font-weight:400;color:#566072}
+.whole{white-space:nowrap}
 .label{width:34%}
 .grid{font-size:14px}
 .grid td{border-top:1px solid #d9dde4}
@@ -36,7 +37,9 @@ th{font-weight:400;color:#566072}
 .button{display:inline-block;padding:12px 22px;border:1px solid #14663a;border-radius:8px;background:#14663a;color:#fff;font:inherit;font-weight:600;text-decoration:none;cursor:pointer}
 `;
 
-const MOST_COLUMNS = 4;
+const MOST_COLUMNS = 3;
+/** An amount must not be broken across lines. */
+const LONGEST_UNBROKEN = 12;
 
 /** The shared keys of a list of flat records, which then fits a table. */
 function columnsOf(value: Json): string[] | undefined {
@@ -51,14 +54,16 @@ function columnsOf(value: Json): string[] | undefined {
 
 const Value: FC<{ value: Json }> = ({ value }) => {
   const scalar = scalarText(value);
-  if (scalar !== undefined) return <bdi>{scalar}</bdi>;
+  if (scalar !== undefined) return <bdi class={scalar.length <= LONGEST_UNBROKEN ? 'whole' : undefined}>{scalar}</bdi>;
   const columns = columnsOf(value);
   if (columns !== undefined) {
     return (
       <table class="grid">
         <tr>
           {columns.map((label) => (
-            <th scope="col">{label}</th>
+            <th scope="col">
+              <Value value={label} />
+            </th>
           ))}
         </tr>
         {partsOf(value).map(([, row]) => (

@@ -11,7 +11,7 @@ const PAGE_STYLES = `${STYLES}
 label{display:block;margin-bottom:4px;font-weight:600}
 textarea{box-sizing:border-box;width:100%;margin-bottom:12px;padding:8px;border:1px solid #8791a3;border-radius:8px;font:inherit;background:none;color:inherit}
 .buttons{display:flex;gap:12px;margin-bottom:12px}
-.buttons .button{flex:1}
+.buttons .button{flex:1;padding-inline:6px}
 .reject{background:none;border-color:#a3261c;color:#a3261c}
 form p:last-child{margin:0}
 :focus-visible{outline:3px solid #2f6fed;outline-offset:2px}

@@ -75,26 +75,32 @@ export function labelOf(definition: unknown, index: number): string {
   return typeof name === 'string' ? JSON.stringify(name) : `number ${index + 1}`;
 }
 
-/** Reports every mistake, not only the first. The agent that it returns is of use only if there was none. */
-export function checkAgent(definition: unknown, report: (problem: string) => void): Agent | undefined {
-  const parsed = parse(agentSchema, definition);
-  if (!parsed.ok) {
-    report(parsed.problem);
-    return undefined;
-  }
-  const agent = parsed.value;
+type Report = (problem: string) => void;
 
-  const tools = new Map<string, Tool>();
-  for (const [index, tool] of agent.tools.entries()) {
-    const checked = checkTool(tool);
-    const label = `tool ${labelOf(tool, index)}`;
-    if (!checked.ok) report(`${label}: ${checked.problem}`);
-    else if (tools.has(checked.value.name)) report(`${label}: two tools have this name. Rename or remove one`);
-    else if (agent.scripts === null && !checked.value.callers.includes('model')) {
+function checkTools({ tools, scripts }: Record<string, unknown>, report: Report): Map<string, Tool> {
+  const checked = new Map<string, Tool>();
+  const labels = new Set<string>();
+  for (const [index, definition] of (Array.isArray(tools) ? tools : []).entries()) {
+    const label = `tool ${labelOf(definition, index)}`;
+    if (labels.has(label)) report(`${label}: two tools have this name. Rename or remove one`);
+    labels.add(label);
+    const tool = checkTool(definition);
+    if (!tool.ok) report(`${label}: ${tool.problem}`);
+    else if (scripts === false && !tool.value.callers.includes('model')) {
       report(`${label}: only scripts may call it, and this agent has scripts: false. Add 'model' to its callers`);
-    } else tools.set(checked.value.name, checked.value);
+    } else checked.set(tool.value.name, tool.value);
   }
+  return checked;
+}
 
+/** Reports every mistake, not only the first. The agent that it returns is of use only if there was none. */
+export function checkAgent(definition: unknown, report: Report): Agent | undefined {
+  const parsed = parse(agentSchema, definition);
+  if (!parsed.ok) report(parsed.problem);
+  const tools = checkTools(Object(definition), report);
+  if (!parsed.ok) return undefined;
+
+  const agent = parsed.value;
   const price = agent.price ?? LIST_PRICES.get(agent.model);
   if (agent.limits.dollars !== undefined && price === undefined) {
     report(`limits.dollars: the price of ${agent.model} is not known. Add price: { input, output } to the agent`);

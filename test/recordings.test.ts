@@ -150,5 +150,5 @@ test.for([
       .map(({ id, input }) => ({ type: 'tool_result', tool_use_id: id, content: JSON.stringify(input) }));
     return [{ role: 'assistant', content }, ...(results.length > 0 ? [{ role: 'user', content: results }] : [])];
   });
-  expect(JSON.stringify(requests.at(-1).messages.slice(1))).toBe(JSON.stringify(expected));
+  expect(requests.at(-1).messages.slice(1)).toEqual(expected);
 });

@@ -29,7 +29,7 @@ function mayUsePackage(room, name) {
 
 function breaches(file, source) {
   const [room] = file.split('/');
-  const imports = source.matchAll(/^(?:import|export)( type)?\b[^';]*'([^']+)';$|\bimport\('([^']+)'\)/gm);
+  const imports = source.matchAll(/^(?:import|export)( type)?\b[^';=]*'([^']+)';$|\bimport\('([^']+)'\)/gm);
   return [...imports].flatMap(([, typeOnly, named, loaded]) => {
     const name = named ?? loaded;
     if (!name.startsWith('.')) return mayUsePackage(room, name) ? [] : `${file}: ${name}`;
