@@ -1,0 +1,122 @@
+import { resolveTxt } from 'node:dns/promises';
+import { domainToASCII } from 'node:url';
+import { dkimVerify } from 'mailauth/lib/dkim/verify.js';
+import { getDomain } from 'tldts';
+import { oneLine } from '../../core/text.ts';
+import { parseAuthenticationResults } from './authentication-results.ts';
+import { headerValue, type Message, senderOf, splitMessage } from './mime.ts';
+
+export interface AuthenticationOptions {
+  /** The authserv-ids whose Authentication-Results header is believed when it is the topmost one. */
+  trustedServers: readonly string[];
+  /** Default: the system's DNS. */
+  resolver?: (name: string, type: string) => Promise<string[][]>;
+}
+
+export type Authentication =
+  | {
+      ok: true;
+      how: string;
+      /** The signed To, Cc, In-Reply-To, References and Subject values. Undefined when a trusted server vouched. */
+      covers: string | undefined;
+    }
+  | { ok: false; why: string };
+
+/** What mailauth returns for a signature. Its own declarations name other fields. */
+interface Signature {
+  signingDomain?: string;
+  algo?: string;
+  canonBodyLengthLimited?: boolean;
+  signingHeaders?: { headers: string[] };
+  status: { result: string; comment?: string };
+}
+
+const MOST_SIGNATURES = 10;
+const BINDING_HEADER = /^(?:to|cc|in-reply-to|references|subject)\s*:/i;
+
+/** Throws when DNS failed for now and nothing else vouches for the sender, so that the message is tried again. */
+export async function authenticateSender(
+  raw: Buffer,
+  from: string,
+  { trustedServers, resolver = (name) => resolveTxt(name) }: AuthenticationOptions,
+): Promise<Authentication> {
+  const message = await splitMessage(raw);
+  if (senderOf(message) !== from.toLowerCase())
+    return { ok: false, why: 'The From header does not name this sender alone.' };
+  // A second, unsigned copy of these would change how the signed body is read.
+  if (['content-type', 'content-transfer-encoding'].some((name) => message.header(name).length > 1)) {
+    return { ok: false, why: 'The message gives its content type or encoding twice.' };
+  }
+  const domain = from.slice(from.lastIndexOf('@') + 1);
+
+  // Signatures come first, because only they tell which headers the sender wrote.
+  const signatures = await alignedSignatures(raw, message, domain, resolver);
+  const passing = signatures.filter((signature) => flawOf(signature) === undefined);
+  if (passing[0]) {
+    const signed = passing.flatMap(({ signingHeaders }) => signingHeaders?.headers ?? []);
+    const covers = [...new Set(signed.filter((line) => BINDING_HEADER.test(line)).map(headerValue))].join('\n');
+    return { ok: true, how: `DKIM signature of ${passing[0].signingDomain}`, covers };
+  }
+
+  const how = vouchedFor(message, domain, trustedServers);
+  if (how !== undefined) return { ok: true, how, covers: undefined };
+
+  const unanswered = signatures.find(({ status }) => status.result === 'temperror');
+  if (unanswered) {
+    throw new Error(
+      `The DKIM key of ${domain} could not be looked up (${unanswered.status.comment}). Try again later.`,
+    );
+  }
+  return {
+    ok: false,
+    why: signatures[0]
+      ? `The DKIM signature of ${domain} ${flawOf(signatures[0])}.`
+      : `Neither a DKIM signature of ${domain} nor a trusted server vouches for the sender.`,
+  };
+}
+
+/** DMARC's relaxed alignment: both belong to one registered domain. */
+function aligned(one: string, other: string): boolean {
+  const [first, second] = [one, other].map((domain) => {
+    const ascii = /^[\p{L}\p{N}._-]+$/u.test(domain) ? domainToASCII(domain) : '';
+    return getDomain(ascii, { allowPrivateDomains: true }) ?? ascii;
+  });
+  return first !== '' && first === second;
+}
+
+async function alignedSignatures(
+  raw: Buffer,
+  message: Message,
+  domain: string,
+  resolver: NonNullable<AuthenticationOptions['resolver']>,
+): Promise<Signature[]> {
+  const count = message.header('dkim-signature').length;
+  if (count === 0 || count > MOST_SIGNATURES) return [];
+  // The keys of other domains prove nothing here, and their name servers should not hold a reply up.
+  const lookUp = async (name: string, type: string) => {
+    if (!aligned(name.split('._domainkey.').at(-1) ?? '', domain)) return [];
+    return resolver(name, type).catch((error) => (error?.code === 'EBADNAME' ? [] : Promise.reject(error)));
+  };
+  const verified = await dkimVerify(raw, { resolver: lookUp }).catch(() => undefined);
+  if (verified?.headerFrom.length !== 1) return [];
+  return (verified.results as Signature[]).filter(({ signingDomain }) => aligned(signingDomain ?? '', domain));
+}
+
+function flawOf({ status, algo = '', canonBodyLengthLimited, signingHeaders }: Signature): string | undefined {
+  if (status.result !== 'pass') return `is not valid (${oneLine(status.comment ?? status.result, 100)})`;
+  if (!/^(?:rsa|ed25519)-sha256$/i.test(algo)) return 'uses SHA-1';
+  if (canonBodyLengthLimited) return 'covers only part of the body';
+  return signingHeaders?.headers.some((line) => /^from\s*:/i.test(line)) ? undefined : 'does not cover From';
+}
+
+function vouchedFor(message: Message, domain: string, trustedServers: readonly string[]): string | undefined {
+  const header = parseAuthenticationResults(message.header('authentication-results')[0] ?? '');
+  if (!header || !trustedServers.some((server) => server.toLowerCase() === header.server)) return undefined;
+  const passed = header.results.find(({ method, result, properties }) => {
+    if (result !== 'pass') return false;
+    if (method === 'dmarc') return properties.get('header.from') === (domainToASCII(domain) || domain);
+    const signer = properties.get('header.d') ?? properties.get('header.i')?.split('@').at(-1) ?? '';
+    return method === 'dkim' && properties.get('header.a') !== 'rsa-sha1' && aligned(signer, domain);
+  });
+  return passed && `${passed.method}=pass from ${header.server}`;
+}
