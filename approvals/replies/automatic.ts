@@ -42,7 +42,7 @@ export function kindOf(message: Message, subject: string): 'personal' | 'automat
     has('auto-submitted', /^(?!no\b)/i) ||
     has('precedence', /bulk|junk|list|auto/i) ||
     has('x-precedence', /bulk|junk|list|auto/i) ||
-    has('x-auto-response-suppress', /\ball\b|\boof\b/i) ||
+    has('x-auto-response-suppress', /\ball\b/i) ||
     has('x-apple-action', /vacation/i) ||
     has('return-path', /^(?:< ?>)?$|mailer-daemon/i) ||
     has('from', ROBOT) ||

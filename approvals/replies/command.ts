@@ -90,6 +90,7 @@ function readApproval(word: string, afterWord: string, below: string[], reject: 
   if (!isSetOff(after) || after.includes('..')) return unclear('doubt');
 
   const comment = commentOf(after, below);
+  if (listed && /[,;]$/.test(after) && !onlyCourtesies(below)) return unclear('lines');
   const said = listed ? withoutExplanations(comment, except) : comment;
   if (raisesDoubt(said) || anyOf(reject).test(spoken(said)) || /^#?\d/.test(said)) return unclear('doubt');
   if (listed && (ADDITION.test(said) || /^and\b|(?<![\w-])\d{1,3}(?![\w-])/i.test(said))) return unclear('lines');

@@ -48,7 +48,8 @@ function withoutSignature(lines: string[]): string[] {
   let zone: 'body' | 'signed off' | 'signature' | 'postscript' = 'body';
   let spoke = false;
   const kept: string[] = [];
-  for (const line of lines) {
+  for (const [at, line] of lines.entries()) {
+    if (zone === 'body' && spoke && opensContactCard(lines, at)) zone = 'signed off';
     if (DELIMITER.test(line)) zone = 'signature';
     else if (RULE.test(line)) kept.push('');
     else if (POSTSCRIPT.test(line)) {
@@ -62,6 +63,15 @@ function withoutSignature(lines: string[]): string[] {
     } else if (spoke && (zone === 'signature' ? amendsFromSignature(line) : amends(line))) kept.push(line);
   }
   return kept;
+}
+
+/** A signature without a sign-off: a name after a blank line, and a telephone number or an address soon after. */
+function opensContactCard(lines: string[], at: number): boolean {
+  return (
+    lines[at - 1] === '' &&
+    /^\*?\p{Lu}[\p{L}.'-]{0,30}(?: \p{Lu}[\p{L}.'-]{0,30}){1,3}\*?(?:$|,| \|)/u.test(lines[at] ?? '') &&
+    lines.slice(at + 1, at + 8).some((line) => /\d[\d ().-]{7,20}\d|\w@\w/.test(line))
+  );
 }
 
 function amends(line: string): boolean {

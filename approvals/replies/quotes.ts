@@ -71,12 +71,13 @@ function attributionLength(lines: string[], at: number): number {
     const line = lines[at + length - 1];
     if (!line || line.length > LONGEST_HEADER) return 0;
     if (length > 1 && (/^>(?!:$)/.test(line) || (PREPOSITION.test(line) && DATED_OPENING.test(line)))) return 0;
+    if (length > 1 && DATED_OPENING.test(line) && /\b\d{4}\b/.test(line.slice(0, 30))) return 0;
     text += ` ${line}`;
     if (!/(?::|wrote(?: -{2,6})?)$/.test(text)) continue;
     const signs = [WROTE.test(text), text.includes('@'), dated && DATE.test(text), marksFollow(lines, at + length)];
     if (signs.filter(Boolean).length < 2) continue;
     // Words of the sender that run into the header must not be removed with it.
-    const lead = dated ? (first.split(/\d/)[0] ?? '') : first;
+    const lead = dated && text.includes('@') ? (first.split(/\d/)[0] ?? '') : first;
     const isOwn =
       raisesDoubt(length > 1 && !DATE.test(first) ? first : lead) || /^(?:approve|reject|yes|deny)/i.test(first);
     return isOwn ? 0 : length;
