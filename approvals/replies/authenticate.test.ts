@@ -1,0 +1,73 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { dkimSign } from 'mailauth/lib/dkim/sign.js';
+import { expect, test } from 'vitest';
+import { authenticateSender } from './authenticate.ts';
+
+const { publicKey, privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+const RECORD = `v=DKIM1; k=rsa; p=${publicKey.export({ type: 'spki', format: 'der' }).toString('base64')}`;
+const FROM = 'ann@acme.co.uk';
+const MAIL = `From: Ann <${FROM}>\r\nTo: approvals+signed@x.example\r\nSubject: Re: Pay\r\nContent-Type: text/plain\r\n\r\napprove\r\n`;
+
+async function signed(signature = {}, options = {}): Promise<string> {
+  const key = privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const signatureData = [{ signingDomain: 'acme.co.uk', selector: 's', privateKey: key, ...signature }];
+  const { signatures } = await dkimSign(MAIL, { signatureData, ...options });
+  expect(signatures).toContain('DKIM-Signature');
+  return signatures + MAIL;
+}
+
+const failing = (code: string) => () => Promise.reject(Object.assign(new Error(code), { code }));
+const check = (raw: string, resolver = async () => [[RECORD]]) =>
+  authenticateSender(Buffer.from(raw), FROM, { trustedServers: ['MX.x.example'], resolver });
+
+test.each(['acme.co.uk', 'mail.acme.co.uk'])('a signature of %s passes', async (signingDomain) => {
+  expect(await check(await signed({ signingDomain }))).toMatchObject({
+    ok: true,
+    how: `DKIM signature of ${signingDomain}`,
+  });
+});
+
+test('headers added after signing are not covered', async () => {
+  const result = await check(`To: approvals+added@x.example\r\nReferences: <added@x>\r\n${await signed()}`);
+  expect(result.ok && result.covers?.split('\n').sort()).toEqual(['Re: Pay', 'approvals+signed@x.example']);
+});
+
+test.each<[string, () => Promise<string>, RegExp]>([
+  ['no signature', async () => MAIL, /Neither/],
+  ['another domain', () => signed({ signingDomain: 'other.co.uk' }), /Neither/],
+  ['a public suffix', () => signed({ signingDomain: 'co.uk' }), /Neither/],
+  ['a changed body', async () => `${await signed()}more\r\n`, /not valid/],
+  ['a changed header', async () => (await signed()).replace('Re: Pay', 'Re: Buy'), /not valid/],
+  ['a partial body', async () => `${await signed({ maxBodyLength: 9 })}more\r\n`, /part of the body/],
+  ['SHA-1', () => signed({ algorithm: 'rsa-sha1' }), /SHA-1/],
+  ['an unsigned From', () => signed({}, { headerList: 'To:Subject' }), /cover From/],
+  ['a second From', async () => `From: ${FROM}\r\n${await signed()}`, /From header/],
+  ['a second content type', async () => `Content-Type: text/html\r\n${await signed()}`, /twice/],
+])('%s is refused', async (_, make, why) => {
+  expect(await check(await make())).toEqual({ ok: false, why: expect.stringMatching(why) });
+});
+
+test("only a passing failure of the sender's own DNS throws", async () => {
+  await expect(check(await signed(), failing('ETIMEOUT'))).rejects.toThrow(/ETIMEOUT/);
+  expect((await check(await signed(), failing('ENOTFOUND'))).ok).toBe(false);
+  expect((await check(await signed({ signingDomain: 'other.example' }), failing('ETIMEOUT'))).ok).toBe(false);
+});
+
+test.each([
+  ['mx.x.example; dmarc=pass (p=reject; dis=none) header.from=acme.co.uk', true],
+  ['mx.x.example 1;\r\n spf=fail;\r\n dkim=pass header.i=@acme.co.uk header.b="ab/c="', true],
+  ['mx.x.example; dkim=pass header.d=mail.acme.co.uk', true],
+  ['mx.x.example; spf=pass smtp.mailfrom=acme.co.uk', false],
+  ['mx.x.example; dmarc=pass header.from=other.example', false],
+  ['mx.x.example; dkim=pass header.d=other.example header.i=@acme.co.uk', false],
+  ['mx.x.example; dkim=pass header.d=acme.co.uk header.a=rsa-sha1', false],
+  ['mx.x.example; dkim=fail header.d=acme.co.uk; dkim=pass header.d=other.example', false],
+  ['mx.x.example; spf=pass (a (b) \\); dmarc=pass header.from=acme.co.uk )', false],
+  ['mx.x.example; spf=pass smtp.mailfrom="; dmarc=pass header.from=acme.co.uk "@other.example', false],
+  ['(mx.x.example) other.example; dmarc=pass header.from=acme.co.uk', false],
+  ['other.example; none\r\nAuthentication-Results: mx.x.example; dmarc=pass header.from=acme.co.uk', false],
+])('Authentication-Results: %j passes: %s', async (header, ok) => {
+  expect(await check(`Authentication-Results: ${header}\r\n${MAIL}`)).toMatchObject(
+    ok ? { ok, covers: undefined } : { ok },
+  );
+});
