@@ -7,8 +7,9 @@ export { type Config, defineConfig } from './core/config.ts';
 export type { Duration } from './core/duration.ts';
 export { CountersignError, ToolError } from './core/errors.ts';
 export type { Json } from './core/json.ts';
+export type { Amount } from './core/money.ts';
 export type { ApprovalPolicy } from './core/policy.ts';
-export type { Approval, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
+export type { Approval, AuditEntry, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
 export { defineTool, type EffectContext, type ToolContext, type ToolDefinition } from './core/tool.ts';
 
 /** The operations of the command line, for programs. Close it when you are done. */

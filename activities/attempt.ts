@@ -1,27 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { markDone, markFailed, markUnknown } from '../approvals/ledger.ts';
+import { type Books, type Tx, transact } from '../approvals/transaction.ts';
 import type { ChangeTool } from '../core/check-tool.ts';
 import { isToolError, messageOf } from '../core/errors.ts';
 import { toJsonText } from '../core/json.ts';
 import { parseWith } from '../core/schema.ts';
 import { clip } from '../core/text.ts';
-import { claimKey, findEffect } from '../store/effects.ts';
+import { withTimeout } from '../core/timeouts.ts';
+import { claimKey, findEffect, updateEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { enqueue } from '../store/outbox.ts';
-import { withRun } from '../store/runs.ts';
-import type { Db, EffectRow, JsonText, LineRow } from '../store/tables.ts';
+import type { EffectRow, JsonText, LineRow } from '../store/tables.ts';
 import type { Services } from './context.ts';
 import { LONGEST_ERROR } from './read.ts';
-import { withTimeout } from './tool-runner.ts';
 
 const FIRST_REPEAT_MS = 500;
 const LONGEST_REPEAT_MS = 60_000;
+const LONGEST_BEAT_MS = 5000;
 const RECORD_ATTEMPTS = 8;
 
 /** The change has happened, so nothing about its result can make it fail. */
 export async function outputText(tool: ChangeTool, output: unknown): Promise<JsonText> {
   try {
-    const parsed = tool.output && output !== undefined ? await parseWith(tool.output, output) : undefined;
+    const parsed = tool.output && output !== undefined ? await parseWith(tool.output, output, tool.timeout) : undefined;
     if (parsed?.ok === false) throw new Error(`it does not fit the output schema: ${parsed.problem}`);
     return toJsonText(parsed ? parsed.value : output);
   } catch (error) {
@@ -33,15 +34,15 @@ export async function outputText(tool: ChangeTool, output: unknown): Promise<Jso
 
 /** An outcome lives only in this process, so it is worth waiting for a store that is briefly away. */
 async function record(
-  db: Db,
+  books: Books,
   { run_id, line_id }: EffectRow,
-  change: (trx: Db, now: EffectRow) => Promise<void>,
+  change: (tx: Tx, now: EffectRow) => Promise<void>,
 ): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await withRun(db, run_id, async (trx) => {
-        const now = await findEffect(trx, line_id);
-        if (now !== undefined) await change(trx, now);
+      return await transact(books, run_id, async (tx) => {
+        const now = await findEffect(tx.trx, line_id);
+        if (now !== undefined) await change(tx, now);
       });
     } catch (error) {
       if (attempt === RECORD_ATTEMPTS) throw error;
@@ -56,35 +57,71 @@ function isStillOurs(claimed: EffectRow, now: EffectRow): boolean {
 
 /** A success is the truth whenever it arrives, and whatever was believed in the meantime. */
 async function recordSuccess(
-  db: Db,
+  books: Books,
   tool: ChangeTool,
   line: LineRow,
   claimed: EffectRow,
   output: unknown,
 ): Promise<void> {
   const text = await outputText(tool, output);
-  await record(db, claimed, async (trx, now) => {
-    if (isStillOurs(claimed, now)) return markDone(trx, now, text);
+  await record(books, claimed, async (tx, now) => {
+    if (isStillOurs(claimed, now)) return markDone(tx, now, text);
     if (now.attempt > claimed.attempt && !tool.idempotent) {
       const warning = `${line.tool} ${line.id}: attempt ${claimed.attempt} succeeded after reconcile said that it had not happened. Check for a duplicate, and raise the tool's settleTime`;
-      await addEvent(trx, line.run_id, { kind: 'effect', subject: line.id, text: warning });
+      await addEvent(tx.trx, line.run_id, { kind: 'effect', subject: line.id, text: warning });
     }
     if (now.status === 'done') return;
-    await claimKey(trx, line);
-    await markDone(trx, now, text, 'its answer came late');
-    await enqueue(trx, line.run_id, 'resolved', line.id);
+    await claimKey(tx.trx, line);
+    await markDone(tx, now, text, { how: 'its answer came late' });
+    await enqueue(tx.trx, line.run_id, 'resolved', line.id);
   });
 }
 
-function recordError(db: Db, tool: ChangeTool, claimed: EffectRow, cause: unknown): Promise<void> {
+function recordError(books: Books, tool: ChangeTool, claimed: EffectRow, cause: unknown): Promise<void> {
   const endedAt = Date.now();
   const error = clip(messageOf(cause), LONGEST_ERROR);
-  return record(db, claimed, async (trx, now) => {
+  return record(books, claimed, async (tx, now) => {
     if (!isStillOurs(claimed, now)) return;
     // A ToolError speaks for this attempt alone.
-    if (isToolError(cause) && now.in_doubt === 0) return markFailed(trx, now, error);
+    if (isToolError(cause) && now.in_doubt === 0) return markFailed(tx, now, error);
     const pause = tool.idempotent ? Math.min(FIRST_REPEAT_MS * 2 ** (now.attempt - 1), LONGEST_REPEAT_MS) : 0;
-    await markUnknown(trx, now, { error, endedAt, recheckAt: endedAt + pause });
+    await markUnknown(tx, now, { error, endedAt, recheckAt: endedAt + pause });
+  });
+}
+
+/**
+ * A call that has timed out and not returned can still land at any moment. For as long as it is pending, the
+ * time from which "it did not happen" is believed is kept in the future.
+ */
+async function awaitStraggler(
+  services: Services,
+  tool: ChangeTool,
+  line: LineRow,
+  claimed: EffectRow,
+  answer: Promise<unknown>,
+): Promise<void> {
+  const beat = Math.min(tool.settleTime / 2, LONGEST_BEAT_MS);
+  const postpone = (by: number, then?: (tx: Tx, now: EffectRow) => Promise<void>): Promise<void> =>
+    record(services, claimed, async (tx, now) => {
+      if (now.status !== 'unknown' && now.status !== 'running') return;
+      await updateEffect(tx.trx, line.id, { settled_at: Math.max(now.settled_at, Date.now() + by) });
+      await then?.(tx, now);
+    });
+
+  const outcome = answer.then(
+    (output) => ({ output }),
+    () => 'failed' as const,
+  );
+  let ended = await Promise.race([outcome, sleep(0, undefined)]);
+  if (ended === 'failed') return;
+  for (; ended === undefined; ended = await Promise.race([outcome, sleep(beat, undefined, { ref: false })])) {
+    await postpone(tool.settleTime + 2 * beat);
+  }
+  if (ended !== 'failed') return recordSuccess(services, tool, line, claimed, ended.output);
+  return postpone(tool.settleTime, async ({ trx }, now) => {
+    if (now.status !== 'unknown') return;
+    await updateEffect(trx, line.id, { recheck_at: Date.now() });
+    await enqueue(trx, line.run_id, 'resolved', line.id);
   });
 }
 
@@ -93,7 +130,7 @@ function recordError(db: Db, tool: ChangeTool, claimed: EffectRow, cause: unknow
  * is already on disk. Cancellation and shutdown do not reach the tool: only its timeout does.
  */
 export async function attemptEffect(
-  { db, log }: Services,
+  services: Services,
   tool: ChangeTool,
   line: LineRow,
   claimed: EffectRow,
@@ -108,15 +145,15 @@ export async function attemptEffect(
       return answer;
     });
   } catch (error) {
-    answer
-      ?.then(
-        (late) => recordSuccess(db, tool, line, claimed, late),
-        () => {},
-      )
-      .catch((fault: unknown) =>
-        log(`Effect ${line.id} succeeded late, and that was not recorded: ${messageOf(fault)}`),
-      );
-    return recordError(db, tool, claimed, error);
+    try {
+      return await recordError(services, tool, claimed, error);
+    } finally {
+      if (answer !== undefined) {
+        awaitStraggler(services, tool, line, claimed, answer).catch((fault: unknown) => {
+          services.log(`Effect ${line.id} is still under way, and can no longer be followed: ${messageOf(fault)}`);
+        });
+      }
+    }
   }
-  return recordSuccess(db, tool, line, claimed, output);
+  return recordSuccess(services, tool, line, claimed, output);
 }

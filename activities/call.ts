@@ -4,10 +4,11 @@ import { clip, visible } from '../core/text.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
 import { findDirectCall, insertCalls, stepKey } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
+import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import { type Db, writeText } from '../store/tables.ts';
 import { agentOf, type Context } from './context.ts';
-import { performRead } from './read.ts';
+import { failure, GIVEN_UP, MOST_ATTEMPTS, performRead } from './read.ts';
 import { getToolUse, type ToolUse } from './tool-uses.ts';
 
 /** Inside `withRun`. The first record stored wins. */
@@ -42,12 +43,14 @@ export async function callTool(context: Context, step: StepRef): Promise<void> {
   const { db, signal } = context;
   const { runId } = step;
   const run = await getRun(db, runId);
-  if (hasEnded(run.status) || (await findDirectCall(db, step))) return;
+  // Once a turn has lines, all its reads have been made. What is left was a change, whatever its tool is called now.
+  if (hasEnded(run.status) || (await findDirectCall(db, step)) || (await turnHasLines(db, step))) return;
 
   const use = await getToolUse(db, step);
   const startedAt = Date.now();
   const read = { agent: agentOf(context, run), runId, name: use.name, input: JSON.stringify(use.input), signal };
-  const outcome = await performRead(context.tools, { ...read, via: 'model' });
+  const outcome =
+    context.attempt > MOST_ATTEMPTS ? failure(GIVEN_UP) : await performRead(context.tools, { ...read, via: 'model' });
   if (outcome === undefined || signal.aborted) throw signal.reason;
   await withRun(db, runId, (trx) => recordDirectCall(trx, step, { use, outcome, startedAt }));
 }

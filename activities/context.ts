@@ -1,22 +1,18 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Mailer } from '../approvals/mailer.ts';
+import type { Gate } from '../approvals/transaction.ts';
 import type { Agent } from '../core/agent.ts';
-import type { CheckedConfig } from '../core/config.ts';
 import { CountersignError } from '../core/errors.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import type { Db, RunRow } from '../store/tables.ts';
+import type { RunRow } from '../store/tables.ts';
 import type { ToolRunner } from './tool-runner.ts';
 
 /** What a worker gives its activities. */
-export interface Services {
-  db: Db;
-  config: CheckedConfig;
+export interface Services extends Gate {
   anthropic: Anthropic;
   sandbox: Sandbox;
   tools: ToolRunner;
-  mailer: Mailer;
-  publicUrl: string;
-  secret: string;
+  /** Asks Temporal whether the run was stopped there, and if so ends it in the store. Throws if it cannot tell. */
+  confirmAlive(runId: string): Promise<void>;
   log(message: string): void;
 }
 

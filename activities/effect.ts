@@ -1,59 +1,97 @@
-import { claim, hold, refuseLine } from '../approvals/ledger.ts';
+import { stillFits } from '../approvals/change-arguments.ts';
+import { keyFor, readPreview, readyToAsk, samePreview } from '../approvals/draft-line.ts';
+import { claim, hold, refusalOf, refuseLine } from '../approvals/ledger.ts';
 import { openApproval } from '../approvals/open.ts';
-import type { ChangeTool } from '../core/check-tool.ts';
-import { messageOf } from '../core/errors.ts';
+import { type Tx, transact } from '../approvals/transaction.ts';
+import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
+import { isToolError, messageOf } from '../core/errors.ts';
 import { hasEnded } from '../core/records.ts';
 import { clip } from '../core/text.ts';
 import { findEffect } from '../store/effects.ts';
-import { getLine, setLineStatus } from '../store/lines.ts';
-import { getRun, withRun } from '../store/runs.ts';
-import { type Db, type JsonText, type LineRow, type RunRow, writeText } from '../store/tables.ts';
+import { addEvent } from '../store/events.ts';
+import { getLine, updateLines } from '../store/lines.ts';
+import { getRun } from '../store/runs.ts';
+import { type JsonText, type LineRow, writeText } from '../store/tables.ts';
 import { attemptEffect } from './attempt.ts';
 import { agentOf, type Context } from './context.ts';
-import { readPreview, samePreview } from './draft-line.ts';
-import { changeTool } from './gate.ts';
+import { changeTool } from './lines.ts';
 import { LONGEST_ERROR } from './read.ts';
 import { ifUnchanged, outwait, recover } from './recover.ts';
 
+const PAUSE_MS = { least: 1000, most: 300_000 };
+
 /** Acts on a line only if it is still the approved revision, and no attempt has claimed it. */
 function ifUnclaimed<T>(
-  db: Db,
+  context: Context,
   read: LineRow,
-  change: (trx: Db, run: RunRow, line: LineRow) => Promise<T>,
+  change: (tx: Tx, line: LineRow) => Promise<T>,
 ): Promise<T | undefined> {
-  return withRun(db, read.run_id, async (trx, run) => {
-    const line = await getLine(trx, read.id);
+  return transact(context, read.run_id, async (tx) => {
+    const line = await getLine(tx.trx, read.id);
     const same = line.status === 'approved' && line.revision === read.revision && line.input === read.input;
-    return same && !hasEnded(run.status) && !(await findEffect(trx, line.id)) ? change(trx, run, line) : undefined;
+    return same && !hasEnded(tx.run.status) && !(await findEffect(tx.trx, line.id)) ? change(tx, line) : undefined;
   });
 }
 
-function fail(db: Db, line: LineRow, reason: string): Promise<void> {
-  return ifUnclaimed(db, line, (trx) =>
-    refuseLine(trx, line, { status: 'failed', reason: clip(reason, LONGEST_ERROR) }),
+function fail(context: Context, line: LineRow, reason: string): Promise<void> {
+  return ifUnclaimed(context, line, (tx) =>
+    refuseLine(tx, line, { status: 'failed', reason: clip(reason, LONGEST_ERROR) }),
   );
 }
 
-async function askAgain(trx: Db, line: LineRow, preview: JsonText): Promise<void> {
-  await setLineStatus(trx, [line.id], 'superseded', 'Its preview changed after it was approved, so it was not run.');
+/** An outage or a deployment should not cost a signature: the line stays approved for as long as that holds. */
+function postpone(context: Context, line: LineRow, tool: ChangeTool | undefined, cause: string): Promise<void> {
+  return ifUnclaimed(context, line, async (tx, stored) => {
+    const refusal = await refusalOf(tx, stored, tool);
+    if (refusal !== undefined) return refuseLine(tx, line, { ...refusal, reason: `${refusal.reason} ${cause}` });
+    const pause = Math.min(Math.max((Date.now() - line.asked_at) / 10, PAUSE_MS.least), PAUSE_MS.most);
+    await updateLines(tx.trx, [line.id], { retry_at: Date.now() + Math.round(pause) });
+    if (stored.retry_at !== null) return;
+    await addEvent(tx.trx, line.run_id, {
+      kind: 'retry',
+      subject: line.id,
+      text: `${line.tool} ${line.id} waits, and will be tried again: ${cause}`,
+    });
+  });
+}
+
+async function askAgain(context: Context, tool: DestructiveTool, line: LineRow, preview: JsonText): Promise<void> {
   const reason = writeText(
     `This was approved before, and its preview has changed since. It was: ${clip(line.preview, 1000)}`,
   );
-  await openApproval(trx, [{ ...line, revision: line.revision + 1, preview, reason }], '');
+  const run = await getRun(context.db, line.run_id);
+  let next: LineRow;
+  try {
+    next = await readyToAsk(context.config, run, tool, { ...line, revision: line.revision + 1, reason }, preview);
+  } catch (error) {
+    return fail(context, line, `Its preview changed, and it cannot be asked for again. ${messageOf(error)}`);
+  }
+  await ifUnclaimed(context, line, async (tx) => {
+    await refuseLine(tx, line, { status: 'superseded', reason: 'Its preview changed after it was approved.' });
+    await openApproval(tx, context.config, [next], '');
+  });
 }
 
 async function firstAttempt(context: Context, tool: ChangeTool, line: LineRow): Promise<void> {
-  const { db, signal } = context;
+  const { signal } = context;
+  if (!(await stillFits(tool, line))) {
+    return fail(context, line, "The tool's input schema has changed since this was proposed. Propose it again.");
+  }
   let preview: JsonText;
+  let key: JsonText | null;
   try {
+    key = keyFor(tool, line);
     preview = await readPreview(signal, tool, line);
   } catch (error) {
     signal.throwIfAborted();
-    return fail(db, line, messageOf(error));
+    return isToolError(Object(error).cause)
+      ? fail(context, line, messageOf(error))
+      : postpone(context, line, tool, messageOf(error));
   }
-  if (!samePreview(preview, line)) return ifUnclaimed(db, line, (trx) => askAgain(trx, line, preview));
+  if (tool.effect === 'destructive' && !samePreview(preview, line)) return askAgain(context, tool, line, preview);
 
-  const claimed = await ifUnclaimed(db, line, (trx, run, stored) => claim(trx, run, stored, tool));
+  await context.confirmAlive(line.run_id);
+  const claimed = await ifUnclaimed(context, line, (tx, stored) => claim(tx, stored, tool, key));
   if (claimed !== undefined) await attemptEffect(context, tool, line, claimed);
 }
 
@@ -72,8 +110,8 @@ export async function runEffect(context: Context, { lineId }: { runId: string; l
 
   const tool = changeTool(agentOf(context, await getRun(db, line.run_id)), line.tool);
   if (tool === undefined) {
-    if (effect === undefined) return fail(db, line, 'The agent no longer has this tool.');
-    return ifUnchanged(db, effect, (trx) => hold(trx, effect, 'the agent no longer has this tool'));
+    if (effect === undefined) return postpone(context, line, tool, "The worker's config does not have this tool.");
+    return ifUnchanged(context, effect, (tx) => hold(tx, effect, 'the agent no longer has this tool'));
   }
   await context.tools.inTurn(tool, signal, () =>
     effect ? recover(context, tool, line, effect) : firstAttempt(context, tool, line),

@@ -9,10 +9,9 @@ import type { Context, Services } from './context.ts';
 import { runEffect } from './effect.ts';
 import { readGate, recordCancellation } from './gate.ts';
 import { askModel } from './model.ts';
-import { sendRequests } from './notice.ts';
 import { runScript } from './script.ts';
 
-const STEPS = { askModel, callTool, runScript, readGate, sendRequests, runEffect, recordCancellation };
+const STEPS = { askModel, callTool, runScript, readGate, runEffect, recordCancellation };
 const HEARTBEAT_MS = 1000;
 
 export type Activities = {

@@ -1,5 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { ApplicationFailure } from '@temporalio/common';
+import { type Books, transact } from '../approvals/transaction.ts';
 import { endRun } from '../approvals/transitions.ts';
 import type { Agent } from '../core/agent.ts';
 import { SCRIPT_TOOL } from '../core/check-tool.ts';
@@ -8,6 +9,7 @@ import { hasEnded, type Run, type RunEnd } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { oneLine } from '../core/text.ts';
 import { addEvent } from '../store/events.ts';
+import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import type { Db, RunRow, TurnRow } from '../store/tables.ts';
 import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from '../store/turns.ts';
@@ -76,8 +78,9 @@ function toRow({ runId, turn }: TurnRef, message: Anthropic.Message, { price }: 
 }
 
 /** The first answer stored for a turn wins. */
-async function storeTurn(db: Db, ref: TurnRef, turn: TurnRow): Promise<void> {
-  await withRun(db, ref.runId, async (trx, run) => {
+async function storeTurn(books: Books, ref: TurnRef, turn: TurnRow): Promise<void> {
+  await transact(books, ref.runId, async (tx) => {
+    const { trx, run } = tx;
     if (hasEnded(run.status) || (await findTurn(trx, ref))) return;
     await insertTurn(trx, turn);
     const names = [...new Set(toolUsesOf(turn).map(({ name }) => name))].join(', ');
@@ -88,7 +91,7 @@ async function storeTurn(db: Db, ref: TurnRef, turn: TurnRow): Promise<void> {
       text: `Turn ${ref.turn}: ${said || turn.stop_reason}`,
     });
     const end = endAtStop(turn);
-    if (end !== undefined) await endRun(trx, run, end);
+    if (end !== undefined) await endRun(tx, end);
   });
 }
 
@@ -107,8 +110,8 @@ async function streamTurn(
 async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<void> {
   const { db, signal } = context;
   const end = (outcome: RunEnd): Promise<void> =>
-    withRun(db, run.id, async (trx, current) => {
-      if (!(await findTurn(trx, ref))) await endRun(trx, current, outcome);
+    transact(context, run.id, async (tx) => {
+      if (!(await findTurn(tx.trx, ref))) await endRun(tx, outcome);
     });
   const agent = agentOf(context, run);
   const overLimit = endAtLimit(agent, await usageOf(db, run.id));
@@ -134,11 +137,13 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
       nextRetryDelay: fault.retryAfterMs,
     });
   }
-  return storeTurn(db, ref, turn);
+  return storeTurn(context, ref, turn);
 }
 
-function planOf(turn: TurnRow, agent: Agent): Plan {
-  const plan: Plan = { kind: 'steps', calls: [], scripts: [], changes: false };
+function planOf(turn: TurnRow, agent: Agent, hasLines: boolean): Plan {
+  const plan: Plan = { kind: 'steps', calls: [], scripts: [], changes: hasLines };
+  // After a reset, a turn that got as far as the gate is not planned again by what its tools are called now.
+  if (turn.results !== null || hasLines) return plan;
   for (const { name, position } of runnableUsesOf(turn)) {
     if (name === SCRIPT_TOOL) plan.scripts.push(position);
     else if ((agent.tools.get(name)?.effect ?? 'read') === 'read') plan.calls.push(position);
@@ -153,7 +158,7 @@ export async function askModel(context: Context, ref: TurnRef): Promise<Plan> {
   if (hasEnded(run.status)) return { kind: 'ended', status: run.status, reason: run.reason };
   const turn = await findTurn(context.db, ref);
   // A turn that ends the run is stored together with that end, so this one has steps, or is a pause.
-  if (turn !== undefined) return planOf(turn, agentOf(context, run));
+  if (turn !== undefined) return planOf(turn, agentOf(context, run), await turnHasLines(context.db, ref));
   await takeTurn(context, run, ref);
   return askModel(context, ref);
 }

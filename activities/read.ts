@@ -5,12 +5,16 @@ import { toJsonText } from '../core/json.ts';
 import { parseWith } from '../core/schema.ts';
 import { MIB } from '../core/script-limits.ts';
 import { clip } from '../core/text.ts';
+import { retrying } from '../core/timeouts.ts';
 import type { Caller } from '../core/tool.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
-import { retrying, type ToolRunner } from './tool-runner.ts';
+import type { ToolRunner } from './tool-runner.ts';
 
 const LARGEST_OUTPUT_BYTES = 32 * MIB;
 export const LONGEST_ERROR = 2000;
+/** A tool that takes the whole worker down must not do so for ever. */
+export const MOST_ATTEMPTS = 20;
+export const GIVEN_UP = `It was interrupted ${MOST_ATTEMPTS} times, and was given up.`;
 
 export interface Read {
   agent: Agent;
@@ -38,7 +42,9 @@ function admit({ agent, via, name }: Read): ReadTool | string {
 }
 
 async function checkOutput(tool: ReadTool, output: unknown): Promise<Outcome> {
-  const parsed = tool.output ? await parseWith(tool.output, output) : { ok: true as const, value: output };
+  const parsed = tool.output
+    ? await parseWith(tool.output, output, tool.timeout)
+    : { ok: true as const, value: output };
   if (!parsed.ok)
     return failure(`${tool.name} returned something that does not fit its output schema: ${parsed.problem}`);
   const text = toJsonText(parsed.value);
@@ -52,7 +58,7 @@ export async function performRead(runner: ToolRunner, read: Read): Promise<Outco
   if (typeof tool === 'string') return failure(tool);
   const { runId, signal } = read;
   try {
-    const args = await parseWith(tool.input, JSON.parse(read.input));
+    const args = await parseWith(tool.input, JSON.parse(read.input), tool.timeout);
     if (!args.ok) return failure(`Invalid arguments for ${tool.name}: ${args.problem}`);
     return await runner.inTurn(tool, signal, async () => {
       return checkOutput(tool, await retrying(tool, signal, (signal) => tool.run(args.value, { signal, runId })));

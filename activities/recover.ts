@@ -1,43 +1,41 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { stillFits } from '../approvals/change-arguments.ts';
+import { readPreview, samePreview } from '../approvals/draft-line.ts';
 import { claimAgain, hold, markDone, markFailed, markUnknown, refusalOf } from '../approvals/ledger.ts';
+import { type Books, type Tx, transact } from '../approvals/transaction.ts';
 import type { ChangeTool } from '../core/check-tool.ts';
 import { messageOf } from '../core/errors.ts';
 import { count } from '../core/text.ts';
+import { retrying } from '../core/timeouts.ts';
 import { findEffect, updateEffect } from '../store/effects.ts';
-import { withRun } from '../store/runs.ts';
-import { type Db, type EffectRow, type JsonText, type LineRow, type RunRow, readText } from '../store/tables.ts';
+import { type EffectRow, type JsonText, type LineRow, readText } from '../store/tables.ts';
 import { attemptEffect, outputText } from './attempt.ts';
 import type { Context } from './context.ts';
-import { readPreview, samePreview } from './draft-line.ts';
-import { retrying } from './tool-runner.ts';
 
 const POLL_MS = 200;
 /** Lets an attempt that timed out record that itself. */
 const LEASE_GRACE_MS = 1000;
 
 /** Changes an effect only if it is still as it was read. */
-export function ifUnchanged<T>(
-  db: Db,
-  read: EffectRow,
-  change: (trx: Db, run: RunRow) => Promise<T>,
-): Promise<T | undefined> {
-  return withRun(db, read.run_id, async (trx, run) => {
-    const now = await findEffect(trx, read.line_id);
-    return now?.status === read.status && now.attempt === read.attempt ? change(trx, run) : undefined;
+export function ifUnchanged<T>(books: Books, read: EffectRow, change: (tx: Tx) => Promise<T>): Promise<T | undefined> {
+  return transact(books, read.run_id, async (tx) => {
+    const now = await findEffect(tx.trx, read.line_id);
+    return now?.status === read.status && now.attempt === read.attempt ? change(tx) : undefined;
   });
 }
 
 /** Another attempt holds the claim. Waits for it to end; if its lease ends first, the outcome is unknown. */
-export async function outwait({ db, signal }: Context, effect: EffectRow): Promise<void> {
+export async function outwait(context: Context, effect: EffectRow): Promise<void> {
+  const { db, signal } = context;
   while (Date.now() < effect.lease_until + LEASE_GRACE_MS) {
     await sleep(POLL_MS, undefined, { signal });
     const now = await findEffect(db, effect.line_id);
     if (now?.status !== 'running' || now.attempt !== effect.attempt) return;
   }
   const error = 'The worker that was running it stopped before it recorded the outcome.';
-  await ifUnchanged(db, effect, (trx) =>
-    markUnknown(trx, effect, { error, endedAt: effect.lease_until, recheckAt: Date.now() }),
+  await ifUnchanged(context, effect, (tx) =>
+    markUnknown(tx, effect, { error, endedAt: effect.lease_until, recheckAt: Date.now() }),
   );
 }
 
@@ -61,7 +59,10 @@ async function investigate(signal: AbortSignal, tool: ChangeTool, line: LineRow,
     const { data } = reconciled.safeParse(answer);
     if (data === undefined) throw new Error('it must return { happened: true } or { happened: false }');
     if (data.happened) return { kind: 'happened', output: await outputText(tool, data.output) };
-    return { kind: askedAt >= effect.settled_at ? 'did_not_happen' : 'too_early' };
+    if (effect.reconcilable === 0) return { kind: 'no_telling', why: 'its reconcile was added after the attempt' };
+    if (askedAt >= effect.settled_at) return { kind: 'did_not_happen' };
+    const overdue = askedAt >= effect.lease_until + tool.settleTime && effect.settled_at > askedAt + tool.settleTime;
+    return overdue ? { kind: 'no_telling', why: 'its last call has not returned' } : { kind: 'too_early' };
   } catch (error) {
     signal.throwIfAborted();
     return { kind: 'no_telling', why: `its reconcile failed (${messageOf(error)})` };
@@ -76,6 +77,7 @@ async function obstacle(
   effect: EffectRow,
 ): Promise<string | undefined> {
   if (effect.attempt > tool.retries) return `it has had ${count(effect.attempt, 'attempt')}`;
+  if (!(await stillFits(tool, line))) return 'its input schema has changed';
   try {
     return samePreview(await readPreview(signal, tool, line), line) ? undefined : 'its preview has changed';
   } catch {
@@ -85,33 +87,31 @@ async function obstacle(
 }
 
 function whyUnsafe(tool: ChangeTool, effect: EffectRow): string | undefined {
-  if (!tool.idempotent) return 'it is not idempotent';
-  const forgotten = Date.now() + tool.timeout > effect.started_at + tool.idempotentFor;
+  if (!tool.idempotent || effect.repeatable_until === 0) return 'the attempt was not idempotent';
+  const forgotten =
+    Date.now() + tool.timeout > Math.min(effect.repeatable_until, effect.started_at + tool.idempotentFor);
   return forgotten ? 'the provider may have forgotten its idempotency key' : undefined;
 }
 
 /** Takes an unknown effect one step further: finds its outcome, repeats it where that is safe, or holds it. */
 export async function recover(context: Context, tool: ChangeTool, line: LineRow, effect: EffectRow): Promise<void> {
-  const { db, signal } = context;
+  const { signal } = context;
   const finding = await investigate(signal, tool, line, effect);
   if (finding.kind === 'happened') {
-    return ifUnchanged(db, effect, (trx) => markDone(trx, effect, finding.output, 'found by reconcile'));
+    return ifUnchanged(context, effect, (tx) => markDone(tx, effect, finding.output, { how: 'found by reconcile' }));
   }
 
   const cleared = finding.kind === 'did_not_happen';
   const unsafe = (): string | undefined => (cleared ? undefined : whyUnsafe(tool, effect));
   const blocked = unsafe() ?? (await obstacle(signal, tool, line, effect));
-  const claimed = await ifUnchanged(db, effect, async (trx, run) => {
-    const why = blocked ?? unsafe() ?? ((await refusalOf(trx, run, line, tool)) && 'its approval no longer holds');
-    if (why === undefined) return claimAgain(trx, effect, tool, !cleared);
+  if (blocked === undefined) await context.confirmAlive(line.run_id);
+  const claimed = await ifUnchanged(context, effect, async (tx) => {
+    const why = blocked ?? unsafe() ?? ((await refusalOf(tx, line, tool)) && 'its approval no longer holds');
+    if (why === undefined) return claimAgain(tx, effect, tool, !cleared);
     if (cleared)
-      await markFailed(
-        trx,
-        effect,
-        `It did not happen (${readText(effect.error)}), and was not repeated since ${why}.`,
-      );
-    else if (finding.kind === 'too_early') await updateEffect(trx, line.id, { recheck_at: effect.settled_at });
-    else await hold(trx, effect, `${why} and ${finding.why}`);
+      await markFailed(tx, effect, `It did not happen (${readText(effect.error)}), and was not repeated since ${why}.`);
+    else if (finding.kind === 'too_early') await updateEffect(tx.trx, line.id, { recheck_at: effect.settled_at });
+    else await hold(tx, effect, `${why} and ${finding.why}`);
     return undefined;
   });
   if (claimed !== undefined) await attemptEffect(context, tool, line, claimed);

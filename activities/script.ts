@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { type Arguments, parseChange } from '../approvals/change-arguments.ts';
 import type { Agent } from '../core/agent.ts';
 import { SCRIPT_TOOL } from '../core/check-tool.ts';
-import type { Json } from '../core/json.ts';
 import { hasEnded } from '../core/records.ts';
 import { type Parsed, parse } from '../core/schema.ts';
 import type { ScriptLimits } from '../core/script-limits.ts';
@@ -17,10 +17,9 @@ import { addEvent } from '../store/events.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import { type Db, type ScriptRow, writeText } from '../store/tables.ts';
 import { recordDirectCall } from './call.ts';
-import { parseChange } from './change-arguments.ts';
 import { agentOf, type Context } from './context.ts';
 import { Journal } from './journal.ts';
-import { failure, performRead } from './read.ts';
+import { failure, GIVEN_UP, MOST_ATTEMPTS, performRead } from './read.ts';
 import { readResult } from './stored-results.ts';
 import { getToolUse } from './tool-uses.ts';
 
@@ -40,13 +39,9 @@ export const scriptInput = z.strictObject({
 });
 
 /** A line as its script left it, with its arguments parsed. */
-export interface ProposedLine {
+export interface ProposedLine extends Arguments {
   tool: string;
-  input: Json;
 }
-
-/** A script whose tool takes the whole worker down must not do so for ever. */
-const MOST_ATTEMPTS = 20;
 
 async function checkProposals(agent: Agent, code: string, proposals: Proposal[]): Promise<Parsed<ProposedLine[]>> {
   const lines: ProposedLine[] = [];
@@ -60,15 +55,16 @@ async function checkProposals(agent: Agent, code: string, proposals: Proposal[])
       return refuse(`${name} has no approvers, so a script cannot propose it. Call it directly.`);
     const args = await parseChange(tool, JSON.parse(input));
     if (!args.ok) return refuse(args.problem);
-    lines.push({ tool: name, input: args.value });
+    lines.push({ tool: name, ...args.value });
   }
   return { ok: true, value: lines };
 }
 
 async function attempt(context: Context, agent: Agent, limits: ScriptLimits, journal: Journal): Promise<ScriptOutcome> {
   const { script, step } = journal;
-  if (script.attempt > MOST_ATTEMPTS) {
-    return { kind: 'failed', error: `The script was interrupted ${MOST_ATTEMPTS} times and was given up.`, log: [] };
+  if (script.attempt > MOST_ATTEMPTS) return { kind: 'failed', error: GIVEN_UP, log: [] };
+  if (script.format !== SCRIPT_FORMAT) {
+    return { kind: 'failed', error: 'The script was begun by another version of the sandbox. Run it again.', log: [] };
   }
   const { tools, propose } = scriptTools(agent.tools.values());
   const names = { tools: tools.map(({ name }) => name), propose: propose.map(({ name }) => name) };

@@ -13,13 +13,19 @@ export interface LineOutcome {
   tool: string;
   input: Json;
   status: LineStatus;
+  /** Set when an approver changed the arguments. */
+  edited?: string;
   output?: Json;
   reason?: string;
 }
 
 export function lineOutcome(line: LineWithEffect): LineOutcome {
   const status = line.effect_status ?? line.status;
-  const common = { tool: line.tool, input: JSON.parse(line.input), status };
+  const edited =
+    line.edited_by === null
+      ? undefined
+      : `${line.edited_by} changed the arguments to this input. Do not ask for the original, or for the difference.`;
+  const common = { tool: line.tool, input: JSON.parse(line.input), status, edited };
   if (status === 'done') return { ...common, output: JSON.parse(line.effect_output ?? 'null') };
   return { ...common, reason: readText(line.effect_error ?? line.reason) ?? undefined };
 }

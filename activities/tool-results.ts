@@ -36,15 +36,17 @@ function jsonObject(fields: Record<string, string | undefined>): string {
 }
 
 function directLineResult(line: LineWithEffect, chars: number): Result {
-  const { status, reason } = lineOutcome(line);
-  if (status === 'done') {
-    return {
-      content: jsonObject({ status: '"done"', output: fitted(line.effect_output ?? 'null', stepName(line), chars) }),
-    };
-  }
+  const { status, reason, edited, input } = lineOutcome(line);
+  const content = jsonObject({
+    status: JSON.stringify(status),
+    edited: JSON.stringify(edited),
+    input: edited && JSON.stringify(input),
+    output: status === 'done' ? fitted(line.effect_output ?? 'null', stepName(line), chars) : undefined,
+    reason: JSON.stringify(reason),
+    note: JSON.stringify(status === 'rejected' ? FINAL : undefined),
+  });
   // What people decided is an answer, not a fault to work around.
-  const note = status === 'rejected' ? FINAL : undefined;
-  return { content: JSON.stringify({ status, reason, note }), isError: status === 'failed' };
+  return { content, isError: status === 'failed' };
 }
 
 function compact(outcome: LineOutcome): unknown {
@@ -55,15 +57,17 @@ function compact(outcome: LineOutcome): unknown {
   return Object.fromEntries(fields);
 }
 
-/** Counts by status, and the first few lines, those that did not happen first. */
+/** Counts by status, and the first few lines, those that did not happen as proposed first. */
 function linesSummary(lines: LineWithEffect[], step: string): unknown {
   const outcomes = lines.map(lineOutcome);
   const counts: Record<string, number> = {};
   for (const { status } of outcomes) counts[status] = (counts[status] ?? 0) + 1;
-  const ordered = outcomes.sort((a, b) => Number(a.status === 'done') - Number(b.status === 'done'));
+  const asProposed = ({ status, edited }: LineOutcome): number => Number(status === 'done' && edited === undefined);
+  const ordered = outcomes.sort((a, b) => asProposed(a) - asProposed(b));
   return {
     proposed: lines.length,
     ...counts,
+    edited: outcomes.filter(({ edited }) => edited !== undefined).length || undefined,
     outcomes: ordered.slice(0, LINES_SHOWN).map(compact),
     more:
       lines.length > LINES_SHOWN ? `await readResult("${step}${LINES_SUFFIX}") in a script lists them all` : undefined,

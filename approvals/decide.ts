@@ -1,122 +1,158 @@
-import { type Channel, hasEnded, type Verdict } from '../core/records.ts';
-import { count, formatTime } from '../core/text.ts';
-import { decisionsOf, getApproval, insertDecision, signaturesOfApproval } from '../store/approvals.ts';
+import type { Verdict } from '../core/records.ts';
+import { count } from '../core/text.ts';
+import { decisionsOf, insertDecision, updateRequest } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, setLineStatus } from '../store/lines.ts';
-import { enqueue } from '../store/outbox.ts';
-import { withRun } from '../store/runs.ts';
-import {
-  type Db,
-  type LineRow,
-  type OutboxRow,
-  type RequestRow,
-  type RunRow,
-  type SignatureRow,
-  writeText,
-} from '../store/tables.ts';
-import { approvedAt, lineHash, shownIn } from './signatures.ts';
-import { catchUp, closeIfAnswered } from './transitions.ts';
+import { queueNotice } from '../store/notices.ts';
+import { type LineRow, type RequestRow, type SignatureRow, writeText } from '../store/tables.ts';
+import { audit } from './audit.ts';
+import { authorityOf, type Claimant, type Sitting } from './authority.ts';
+import { redactText } from './replies/redact.ts';
+import { review, type Waiting } from './review.ts';
+import { hashesShownIn, latestOf, lineHash } from './signatures.ts';
+import { CHANNEL_WORDS, numberList, STATUS_WORDS } from './wording.ts';
 
 export const LONGEST_REASON = 4000;
 
-export interface Answer {
+export interface Answer extends Claimant {
   verdict: Verdict;
-  channel: Channel;
   reason?: string | undefined;
   /** Numbers of lines to reject while approving the rest. */
   except?: readonly number[] | undefined;
+  /** The numbers of the lines that the form offered, where that may be fewer than the request showed. */
+  only?: readonly number[] | undefined;
+  /** The approval's version that the approver looked at. */
+  version?: number | undefined;
+  /** The mail that carried the answer, with its tokens removed. */
+  reply?: { messageId: string | undefined; authentication: string; raw: string };
 }
 
-export type Decided = { kind: 'stored'; wake: OutboxRow } | { kind: 'refused'; why: string };
+/** `outcome` is what the approver is told. */
+export type Decided = { kind: 'stored'; outcome: string } | { kind: 'refused'; why: string };
 
-export function pastTense(verdict: Verdict): string {
-  return verdict === 'approve' ? 'approved' : 'rejected';
+export function versionOf(lines: LineRow[]): number {
+  return lines.reduce((sum, { revision }) => sum + revision - 1, 1);
 }
 
-async function whyClosed(trx: Db, run: RunRow, request: RequestRow, lines: LineRow[]): Promise<string> {
-  const expired = lines.find(({ status }) => status === 'expired');
-  if (expired?.expires_at) return `This request expired on ${formatTime(expired.expires_at)}.`;
-  if (lines.some(({ status }) => status === 'cancelled') && hasEnded(run.status)) {
-    return `The run behind this request ${run.status === 'cancelled' ? 'was cancelled' : 'has ended'}.`;
-  }
-  const answers = (await decisionsOf(trx, request.approval_id)).map(({ approver, verdict }) => {
-    return `${approver} ${pastTense(verdict)}`;
+export async function refuse(
+  sitting: Sitting,
+  { approver, channel, request }: Claimant,
+  why: string,
+  details: object,
+): Promise<Decided & { kind: 'refused' }> {
+  await audit(sitting, {
+    kind: 'refusal',
+    subject: sitting.approvalId,
+    actor: approver,
+    data: { channel, request: request?.id, why, ...details },
   });
-  return `This request has already been decided: ${answers.join(', ')}.`;
+  return { kind: 'refused', why };
 }
 
-async function record(trx: Db, request: RequestRow, lines: LineRow[], answer: Answer): Promise<SignatureRow[]> {
-  const { approver, approval_id } = request;
-  const struck = new Set(answer.except);
-  const created_at = Date.now();
-  const signatures = lines.map((line): SignatureRow => {
-    const verdict = struck.has(line.number ?? 0) ? 'reject' : answer.verdict;
-    const { id: line_id, revision } = line;
-    return { line_id, revision, approver, approval_id, verdict, hash: lineHash(line), created_at };
-  });
-  const { verdict, channel } = answer;
-  const reason = writeText(answer.reason);
-  await insertDecision(
-    trx,
-    { request_id: request.id, approval_id, approver, verdict, channel, reason, created_at },
-    signatures,
+function describe(signatures: SignatureRow[], numberOf: (signature: SignatureRow) => number): string {
+  const [approved, rejected] = (['approve', 'reject'] as const).map((wanted) =>
+    signatures.filter(({ verdict }) => verdict === wanted),
   );
+  if (!approved?.length) return `rejected ${count(signatures.length, 'line')}`;
+  return `approved ${count(approved.length, 'line')}${rejected?.length ? ` and rejected ${numberList(rejected.map(numberOf))}` : ''}`;
+}
+
+/** What became of the lines that the approver was shown and whose fate this answer did not settle. */
+function aftermath(before: LineRow[], signed: SignatureRow[], stillWaiting: Waiting[]): string[] {
+  const decided = new Set(signed.map(({ line_id }) => line_id));
+  const passed = before.filter(({ id }) => !decided.has(id));
+  const notes = [...new Set(passed.map(({ status }) => status))].map((status) => {
+    const numbers = numberList(passed.filter((line) => line.status === status).map(({ number }) => number ?? 0));
+    const state = status === 'pending' ? 'still waiting' : `already ${STATUS_WORDS[status].toLowerCase()}`;
+    return `Your answer did not apply to ${numbers} (${state}).`;
+  });
+  const waiting = stillWaiting.filter(({ line }) => decided.has(line.id)).length;
+  return waiting > 0 ? [...notes, `Still waiting for other approvers: ${count(waiting, 'line')}.`] : notes;
+}
+
+async function record(
+  sitting: Sitting,
+  answer: Answer,
+  lines: Waiting[],
+  requests: RequestRow[],
+): Promise<SignatureRow[]> {
+  const { trx, approvalId: approval_id } = sitting;
+  const { approver, channel, reason } = answer;
+  const common = {
+    approval_id,
+    decision: (await decisionsOf(trx, approval_id)).length + 1,
+    approver,
+    created_at: Date.now(),
+  };
+  const struck = new Set(answer.except);
+  const signatures = lines.map(({ line, hash, signers }): SignatureRow => {
+    const verdict = struck.has(line.number ?? 0) ? 'reject' : answer.verdict;
+    return {
+      ...common,
+      line_id: line.id,
+      revision: line.revision,
+      seat: signers.get(approver) ?? approver,
+      verdict,
+      hash,
+    };
+  });
+  const rejected = signatures.filter(({ verdict }) => verdict === 'reject').map(({ line_id }) => line_id);
+  const verdict = rejected.length === signatures.length ? 'reject' : 'approve';
+
+  await insertDecision(trx, { ...common, verdict, channel, reason: writeText(reason) }, signatures);
+  for (const { id } of requests) await updateRequest(trx, id, { decision: common.decision });
+  await setLineStatus(trx, rejected, 'rejected', `Rejected by ${approver}${reason ? `: ${reason}` : '.'}`);
+  const signed = signatures.map(({ line_id, revision, hash, seat, verdict }) => ({
+    id: line_id,
+    revision,
+    hash,
+    seat,
+    verdict,
+  }));
+  const data = { verdict, channel, reason, requests: requests.map(({ id }) => id), lines: signed, reply: answer.reply };
+  await audit(sitting, { kind: 'decision', subject: approval_id, actor: approver, data });
   return signatures;
 }
 
-/**
- * The one function that decides, for every channel. The caller has established who is answering; this checks
- * what they may decide, stores the decision, and queues the signal that wakes the run, all in one transaction.
- */
-export async function decide(db: Db, request: RequestRow, answer: Answer): Promise<Decided> {
-  const { approver, approval_id } = request;
-  const { run_id } = await getApproval(db, approval_id);
+/** The one function that decides, for every channel: it checks, stores and audits the answer, and queues its receipt. */
+export async function decide(sitting: Sitting, given: Answer): Promise<Decided> {
+  const { trx, run, gate, approvalId } = sitting;
+  const answer = { ...given, reason: redactText(given.reason ?? '') || undefined };
+  const { approver, channel, verdict, reason, except, reply } = answer;
+  const refused = (why: string): Promise<Decided> => refuse(sitting, answer, why, { verdict, except, reason, reply });
 
-  return withRun(db, run_id, async (trx, run): Promise<Decided> => {
-    const own = (await decisionsOf(trx, approval_id)).find(({ request_id }) => request_id === request.id);
-    if (own !== undefined) {
-      return {
-        kind: 'refused',
-        why: `${approver} already ${pastTense(own.verdict)} this on ${formatTime(own.created_at)}.`,
-      };
-    }
+  const authority = await authorityOf(sitting, answer);
+  if (authority.kind === 'refused') return refused(authority.why);
+  const rows = await linesOfApproval(trx, approvalId);
+  if (answer.version !== undefined && answer.version !== versionOf(latestOf(rows)))
+    return refused('A line has changed since you looked. Look again.');
+  const hashes = new Set(authority.requests.flatMap((request) => [...hashesShownIn(request)]));
+  const shown = latestOf(rows.filter((line) => hashes.has(lineHash(line))));
+  const numbers = new Map(shown.map(({ id, number }) => [id, number ?? 0]));
+  const known = new Set(numbers.values());
+  const stray = except?.find((number) => !known.has(number));
+  if (stray !== undefined) return refused(`Line ${stray} is not one that ${approver} was asked for.`);
+  const offered = new Set(answer.only ?? known);
+  const lines = authority.lines.filter(({ line }) => offered.has(line.number ?? 0));
+  if (lines.length === 0) return refused('None of those lines waits for you any more.');
 
-    await catchUp(trx, run);
-    const hashes = new Map(shownIn(request).map(([id, , hash]) => [id, hash]));
-    const shown = (await linesOfApproval(trx, approval_id)).filter((line) => hashes.get(line.id) === lineHash(line));
-    if (shown.length < hashes.size)
-      return { kind: 'refused', why: 'The lines have changed since this request was made.' };
-    const open = shown.filter(({ status }) => status === 'pending');
-    if (open.length === 0) return { kind: 'refused', why: await whyClosed(trx, run, request, shown) };
-
-    const numbers = new Set(open.map(({ number }) => number));
-    const stray = answer.except?.find((number) => !numbers.has(number));
-    if (stray !== undefined) return { kind: 'refused', why: `Line ${stray} is not one that waits for ${approver}.` };
-
-    const signed = await record(trx, request, open, answer);
-    const rejected = signed.filter(({ verdict }) => verdict === 'reject').map(({ line_id }) => line_id);
-    await setLineStatus(
-      trx,
-      rejected,
-      'rejected',
-      `Rejected by ${approver}${answer.reason ? `: ${answer.reason}` : '.'}`,
-    );
-    const signatures = await signaturesOfApproval(trx, approval_id);
-    const approved = open.filter((line) => approvedAt(line, signatures.get(line.id) ?? []) !== undefined);
-    await setLineStatus(
-      trx,
-      approved.map(({ id }) => id),
-      'approved',
-      null,
-    );
-    await closeIfAnswered(trx, approval_id);
-
-    const parts = [];
-    if (rejected.length < open.length) parts.push(`approved ${count(open.length - rejected.length, 'line')}`);
-    if (rejected.length > 0) parts.push(`rejected ${count(rejected.length, 'line')}`);
-    const text = `${approver} ${parts.join(' and ')} (${answer.channel})${answer.reason ? `: ${answer.reason}` : ''}`;
-    await addEvent(trx, run_id, { kind: 'decision', subject: approval_id, text });
-    await catchUp(trx, run);
-    return { kind: 'stored', wake: await enqueue(trx, run_id, 'decided', approval_id) };
+  const signatures = await record(sitting, answer, lines, authority.requests);
+  const what = describe(signatures, ({ line_id }) => numbers.get(line_id) ?? 0);
+  await addEvent(trx, run.id, {
+    kind: 'decision',
+    subject: approvalId,
+    text: `${approver} ${what} (${channel})${reason ? `: ${reason}` : ''}`,
   });
+  const { waiting } = await review(sitting, gate.config, approvalId);
+  sitting.changed = true;
+
+  const outcome = [`You ${what} ${CHANNEL_WORDS[channel]}.`, ...aftermath(shown, signatures, waiting)].join(' ');
+  const thread = authority.requests[0];
+  if (thread)
+    await queueNotice(trx, thread.id, {
+      kind: 'receipt',
+      text: writeText(outcome),
+      in_reply_to: writeText(reply?.messageId),
+    });
+  return { kind: 'stored', outcome };
 }

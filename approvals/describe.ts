@@ -1,12 +1,24 @@
-import { type Approval, isoTime, type Line } from '../core/records.ts';
+import type { Field } from '../core/editable.ts';
+import type { Json } from '../core/json.ts';
+import { type Approval, type Channel, type Decision, isoTime, type Line } from '../core/records.ts';
+import { hasAuthority, isApproved } from '../core/seats.ts';
 import { decisionsOf, getApproval, requestsOf, signaturesOfApproval } from '../store/approvals.ts';
 import { type LineWithEffect, linesOfApproval } from '../store/lines.ts';
+import { noticesOf } from '../store/notices.ts';
 import { getRun } from '../store/runs.ts';
-import { type Db, type RequestRow, readText, type SignatureRow } from '../store/tables.ts';
-import { policyOf, shownIn } from './signatures.ts';
+import { type Db, type DecisionRow, type RequestRow, readText, type SignatureRow } from '../store/tables.ts';
+import { versionOf } from './decide.ts';
+import { editableFields } from './edit.ts';
+import { destructiveTool, todaysPolicies } from './policies.ts';
+import { hashesShownIn, latestOf, lineHash, policyOf, progressOn } from './signatures.ts';
+import { circumstancesOf, standings } from './standing.ts';
+import type { Gate } from './transaction.ts';
 
-function describeLine(line: LineWithEffect, signatures: SignatureRow[]): Line {
+function describeLine(line: LineWithEffect, signatures: SignatureRow[] | undefined): Line {
   const policy = policyOf(line);
+  const progress = progressOn(line, policy, signatures);
+  const index = Math.min(progress.stage, policy.stages.length - 1);
+  const { name, approvers, quorum } = policy.stages[index] ?? { name: null, approvers: [], quorum: 0 };
   const expiresAt = line.expires_at ?? 0;
   // With no worker running, nothing has recorded the expiry yet.
   const overdue = line.status === 'pending' && expiresAt <= Date.now();
@@ -17,48 +29,134 @@ function describeLine(line: LineWithEffect, signatures: SignatureRow[]): Line {
     tool: line.tool,
     input: JSON.parse(line.input),
     preview: JSON.parse(line.preview),
+    summary: readText(line.summary),
+    amount: JSON.parse(line.amount ?? 'null'),
     status: line.effect_status ?? (overdue ? 'expired' : line.status),
     reason: readText(line.effect_error ?? line.reason),
-    approvers: policy?.approvers ?? [],
-    quorum: policy?.quorum ?? 0,
-    approvedBy: signatures.filter(({ verdict }) => verdict === 'approve').map(({ approver }) => approver),
+    editedBy: line.edited_by,
+    stage: { number: index + 1, of: policy.stages.length, name },
+    approvers,
+    quorum,
+    signatures: isApproved(policy, progress) ? quorum : progress.filled,
+    approvedBy: progress.counted.map(({ approver }) => approver),
     expiresAt: isoTime(expiresAt),
   };
 }
 
-export async function describeApproval(db: Db, id: string): Promise<Approval> {
-  const approval = await getApproval(db, id);
-  const run = await getRun(db, approval.run_id);
-  const lines = await linesOfApproval(db, id);
-  const signatures = await signaturesOfApproval(db, id);
+function describeDecision(
+  row: DecisionRow,
+  lines: LineWithEffect[],
+  signatures: Map<string, SignatureRow[]>,
+): Decision {
+  const signed = lines.flatMap(({ id, number }) => {
+    const signature = signatures.get(id)?.find(({ decision }) => decision === row.decision);
+    return signature === undefined ? [] : { ...signature, number: number ?? 0 };
+  });
+  const numbers = (wanted: string): number[] =>
+    signed.filter(({ verdict }) => verdict === wanted).map(({ number }) => number);
   return {
+    approver: row.approver,
+    decision: row.verdict,
+    channel: row.channel,
+    approved: numbers('approve'),
+    rejected: numbers('reject'),
+    actingFor: [...new Set(signed.map(({ seat }) => seat))].filter((seat) => seat !== row.approver),
+    reason: readText(row.reason),
+    at: isoTime(row.created_at),
+  };
+}
+
+async function describeMail(db: Db, { id, approver, bounce }: RequestRow): Promise<Approval['mail'][number]> {
+  const [notice] = await noticesOf(db, id);
+  return {
+    to: approver,
+    sentAt: notice?.sent_at ? isoTime(notice.sent_at) : null,
+    error: readText(notice?.error ?? null),
+    bounce: readText(bounce),
+  };
+}
+
+async function load(db: Db, id: string) {
+  const row = await getApproval(db, id);
+  const run = await getRun(db, row.run_id);
+  const revisions = await linesOfApproval(db, id);
+  const lines = latestOf(revisions);
+  const signatures = await signaturesOfApproval(db, id);
+  const background: Omit<Approval, 'lines'> = {
     id,
     runId: run.id,
     agent: run.agent,
     task: JSON.parse(run.task),
     requestedBy: run.requested_by,
-    status: approval.status,
-    modelNote: JSON.parse(approval.model_note),
-    calls: approval.calls,
-    failedCalls: approval.failed_calls,
-    earlierFailedCalls: approval.earlier_failed_calls,
-    lines: lines.map((line) => describeLine(line, signatures.get(line.id) ?? [])),
-    decisions: (await decisionsOf(db, id)).map(({ approver, verdict, channel, reason, created_at }) => {
-      return { approver, decision: verdict, channel, reason: readText(reason), at: isoTime(created_at) };
-    }),
-    mail: (await requestsOf(db, id)).map(({ approver, sent_at, send_error }) => {
-      return { to: approver, sentAt: sent_at === null ? null : isoTime(sent_at), error: readText(send_error) };
-    }),
-    createdAt: isoTime(approval.created_at),
+    status: row.status,
+    version: versionOf(lines),
+    modelNote: JSON.parse(row.model_note),
+    calls: row.calls,
+    failedCalls: row.failed_calls,
+    earlierFailedCalls: row.earlier_failed_calls,
+    decisions: (await decisionsOf(db, id)).map((decision) => describeDecision(decision, lines, signatures)),
+    mail: await Promise.all((await requestsOf(db, id)).map((request) => describeMail(db, request))),
+    createdAt: isoTime(row.created_at),
   };
+  return { run, revisions, lines, signatures, background };
 }
 
-/** An approval as one approver sees it: with only the lines that they were asked for. */
+export async function describeApproval(db: Db, id: string): Promise<Approval> {
+  const { background, lines, signatures } = await load(db, id);
+  return { ...background, lines: lines.map((line) => describeLine(line, signatures.get(line.id))) };
+}
+
+export interface LineView extends Line {
+  /** The ways in which this request can decide the line now. */
+  open: Channel[];
+  fields: (Field & { value: Json })[];
+}
+
+/** An approval as one request shows it: only its lines, and each at the revision that it showed. */
 export interface RequestView extends Approval {
+  lines: LineView[];
   approver: string;
+  /** False for someone who has left, or whose delegation has ended. */
+  authorised: boolean;
+  answer: Decision | undefined;
+  actingFor: string[];
 }
 
-export function viewOf(approval: Approval, request: RequestRow): RequestView {
-  const shown = new Set(shownIn(request).map(([id]) => id));
-  return { ...approval, approver: request.approver, lines: approval.lines.filter(({ id }) => shown.has(id)) };
+/** It only reads, and so goes by today's policies without storing them. */
+export async function viewRequest({ db, config }: Gate, request: RequestRow): Promise<RequestView> {
+  const { run, revisions, signatures, background } = await load(db, request.approval_id);
+  const { approver, decision } =
+    (await requestsOf(db, request.approval_id)).find(({ id }) => id === request.id) ?? request;
+  const hashes = hashesShownIn(request);
+  const shown = revisions.filter((line) => hashes.has(lineHash(line)));
+  const policies = await todaysPolicies(config, run, shown);
+  const circumstances = circumstancesOf(config, run);
+  const standingOf = standings(signatures, circumstances);
+
+  let authorised = shown.length === 0;
+  const seats = new Set<string>();
+  const lines = shown.map((stored): LineView => {
+    const today = { ...stored, policy: policies.get(lineHash(stored)) ?? stored.policy };
+    const line = describeLine(stored.status === 'pending' ? today : stored, signatures.get(stored.id));
+    const { policy, signers } = standingOf(today);
+    authorised ||= hasAuthority(policy, approver, circumstances);
+    const seat = line.status === 'pending' && decision === null ? signers.get(approver) : undefined;
+    if (seat === undefined) return { ...line, open: [], fields: [] };
+    seats.add(seat);
+    const raw = JSON.parse(stored.raw_input);
+    const fields = editableFields(destructiveTool(config, run, line.tool)).map((field) => ({
+      ...field,
+      value: raw[field.name] ?? null,
+    }));
+    return { ...line, open: policy.channels, fields };
+  });
+  const answer = decision === null ? undefined : background.decisions[decision - 1];
+  return {
+    ...background,
+    lines,
+    approver,
+    authorised,
+    answer,
+    actingFor: [...seats].filter((seat) => seat !== approver),
+  };
 }

@@ -1,41 +1,13 @@
 import type { FC } from 'hono/jsx';
 import type { Json } from '../core/json.ts';
+import { formatAmount } from '../core/money.ts';
 import type { Approval, Line } from '../core/records.ts';
 import { clip, visible } from '../core/text.ts';
-import { MODEL_NOTE_LABEL, partsOf, quorumNote, readsWarning, STATUS_WORDS, scalarText } from './wording.ts';
+import { lineNotes, MODEL_NOTE_LABEL, partsOf, readsWarning, scalarText, totalsParts } from './wording.ts';
 
 // The markup that the page and the HTML mail share. JSX escapes every value.
 
 const LONGEST_PROSE = 2000;
-
-export const STYLES = `
-body{margin:0;background:#f4f5f7;color:#1b1f27;font:16px/1.45 system-ui,-apple-system,"Segoe UI",Roboto,sans-serif}
-.sheet{max-width:720px;margin:0 auto;padding:20px 16px 32px;overflow-wrap:anywhere}
-.brand{margin:0 0 14px;font-size:13px;font-weight:700;letter-spacing:.06em;text-transform:uppercase;color:#566072}
-h1{margin:0 0 6px;font-size:22px;line-height:1.25}
-h2{margin:0 0 8px;font-size:16px}
-h3{margin:12px 0 2px;font-size:13px;color:#566072}
-p{margin:0 0 12px}
-.quiet{color:#566072;font-size:14px}
-.card{margin:0 0 12px;padding:14px 16px;background:#fff;border:1px solid #d9dde4;border-radius:10px}
-.prose{margin:0;white-space:pre-wrap}
-.model{border-style:dashed;background:none}
-.model h3{margin-top:0}
-.notice{padding:12px 16px;border-radius:10px;background:#e6ecf8;color:#1b1f27}
-.warning{background:#fdf0d5;border:1px solid #d9a441}
-.status{float:right;margin-left:8px;padding:1px 10px;border-radius:99px;font-size:13px;font-weight:600;background:#e8eaee;color:#39414f}
-.approved,.done,.running{background:#dcf3e4;color:#14532d}
-.rejected,.failed,.unknown{background:#fbe3e1;color:#8a1c14}
-table{width:100%;border-collapse:collapse;font-size:15px;font-variant-numeric:tabular-nums}
-th,td{padding:4px 10px 4px 0;text-align:left;vertical-align:top}
-th{font-weight:400;color:#566072}
-.whole{white-space:nowrap}
-.label{width:34%}
-.grid{font-size:14px}
-.grid td{border-top:1px solid #d9dde4}
-.nested{padding:0 0 4px 12px}
-.button{display:inline-block;padding:12px 22px;border:1px solid #14663a;border-radius:8px;background:#14663a;color:#fff;font:inherit;font-weight:600;text-decoration:none;cursor:pointer}
-`;
 
 const MOST_COLUMNS = 3;
 /** An amount must not be broken across lines. */
@@ -107,14 +79,8 @@ const Value: FC<{ value: Json }> = ({ value }) => {
   );
 };
 
-export const LineCard: FC<{ line: Line }> = ({ line }) => (
-  <div class="card">
-    <h2>
-      {line.status !== 'pending' && <span class={`status ${line.status}`}>{STATUS_WORDS[line.status]}</span>}
-      {line.number}. {line.tool}
-    </h2>
-    {quorumNote(line) && <p class="quiet">{quorumNote(line)}</p>}
-    {line.reason !== null && <p class="notice">{visible(line.reason)}</p>}
+export const LineFacts: FC<{ line: Line }> = ({ line }) => (
+  <>
     <Value value={line.input} />
     {line.preview !== null && (
       <>
@@ -122,8 +88,32 @@ export const LineCard: FC<{ line: Line }> = ({ line }) => (
         <Value value={line.preview} />
       </>
     )}
+  </>
+);
+
+export const LineCard: FC<{ line: Line }> = ({ line }) => (
+  <div class="card">
+    <h2>
+      {line.number}. {line.summary === null ? line.tool : <bdi>{visible(line.summary)}</bdi>}
+      {line.amount && `, ${formatAmount(line.amount)}`}
+    </h2>
+    <p class="quiet">{[line.summary !== null && line.tool, ...lineNotes(line)].filter(Boolean).join('; ')}</p>
+    {line.reason !== null && <p class="notice">{visible(line.reason)}</p>}
+    <LineFacts line={line} />
   </div>
 );
+
+export const Totals: FC<{ lines: Line[]; label?: string | undefined }> = ({ lines, label = 'Total: ' }) => {
+  const parts = totalsParts(lines);
+  return parts.length === 0 ? null : (
+    <p>
+      <span class="quiet">{label}</span>
+      {parts.map((part) => (
+        <span class="total">{part} </span>
+      ))}
+    </p>
+  );
+};
 
 export function prose(text: string): string {
   return visible(clip(text, LONGEST_PROSE));

@@ -1,16 +1,31 @@
 import { createTransport } from 'nodemailer';
-import type { MailContent } from './request-mail.tsx';
+
+export interface MailContent {
+  text: string;
+  html: string;
+  attachments?: { filename: string; content: string; contentType: string }[];
+}
+
+export interface OutgoingMail extends MailContent {
+  from: string;
+  to: string;
+  replyTo: string | undefined;
+  subject: string;
+  /** The same at each attempt, so that a repeat after a crash is the same message to the recipient's system. */
+  messageId: string;
+  /** The thread so far, oldest first. */
+  references: string[];
+}
 
 export interface Mailer {
-  /** `id` makes the Message-ID, so that a repeat after a crash is the same message to the recipient's system. */
-  send(to: string, id: string, content: MailContent): Promise<void>;
+  send(mail: OutgoingMail): Promise<void>;
   verify(): Promise<void>;
   close(): void;
 }
 
 export const SEND_TIMEOUT_MS = 20_000;
 
-export function createMailer(smtpUrl: string, from: string): Mailer {
+export function createMailer(smtpUrl: string): Mailer {
   const timeouts = {
     connectionTimeout: SEND_TIMEOUT_MS,
     greetingTimeout: SEND_TIMEOUT_MS,
@@ -22,12 +37,13 @@ export function createMailer(smtpUrl: string, from: string): Mailer {
   }
   const transport = createTransport(url.href);
   return {
-    async send(to, id, content) {
+    async send({ from, to, replyTo, ...mail }) {
       await transport.sendMail({
-        ...content,
+        ...mail,
         from: { name: 'Countersign', address: from },
         to: { name: '', address: to },
-        messageId: `<${id}@${from.split('@')[1]}>`,
+        replyTo: replyTo && { name: 'Countersign', address: replyTo },
+        inReplyTo: mail.references.at(-1),
         headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'OOF, AutoReply' },
       });
     },

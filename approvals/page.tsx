@@ -1,33 +1,19 @@
-import { createHash } from 'node:crypto';
 import { raw } from 'hono/html';
 import type { FC, PropsWithChildren } from 'hono/jsx';
 import { count, formatTime, visible } from '../core/text.ts';
-import { LONGEST_REASON, pastTense } from './decide.ts';
-import type { RequestView } from './describe.ts';
-import { Background, LineCard, ModelNote, STYLES } from './facts.tsx';
-import { deadlineOf, summarise } from './wording.ts';
+import { LONGEST_REASON } from './decide.ts';
+import type { LineView, RequestView } from './describe.ts';
+import { Background, ModelNote, Totals } from './facts.tsx';
+import { canTick, type FormState, LineTable } from './line-table.tsx';
+import { PAGE_STYLES } from './styles.ts';
+import { actingNote, deadlineOf, decisionText, pastTense, summarise } from './wording.ts';
 
-const PAGE_STYLES = `${STYLES}
-label{display:block;margin-bottom:4px;font-weight:600}
-textarea{box-sizing:border-box;width:100%;margin-bottom:12px;padding:8px;border:1px solid #8791a3;border-radius:8px;font:inherit;background:none;color:inherit}
-.buttons{display:flex;gap:12px;margin-bottom:12px}
-.buttons .button{flex:1;padding-inline:6px}
-.reject{background:none;border-color:#a3261c;color:#a3261c}
-form p:last-child{margin:0}
-:focus-visible{outline:3px solid #2f6fed;outline-offset:2px}
-@media (prefers-color-scheme:dark){
-body{background:#12151b;color:#e7eaf0}
-.card{background:#1b2029;border-color:#343c4b}
-.model{background:none}
-.grid td{border-color:#343c4b}
-.brand,.quiet,th,h3{color:#a3adbf}
-.notice{background:#23304a;color:#e7eaf0}
-.warning{background:#41320f}
-.reject{border-color:#f29a92;color:#f29a92}
-}`;
-
-/** For the content security policy, which allows these styles and nothing else. */
-export const STYLES_HASH = `'sha256-${createHash('sha256').update(PAGE_STYLES).digest('base64')}'`;
+export interface PageState extends FormState {
+  token: string;
+  /** What the last submission did, or why it did nothing. */
+  outcome?: string;
+  problem?: string;
+}
 
 const Page: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => (
   <>
@@ -51,58 +37,88 @@ const Page: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => 
   </>
 );
 
-const DecisionForm: FC<{ view: RequestView; waiting: number; deadline: string }> = ({ view, waiting, deadline }) => (
-  <form method="post" class="card">
-    <label for="reason">Reason (optional)</label>
-    <textarea id="reason" name="reason" rows={2} maxlength={LONGEST_REASON} />
-    <div class="buttons">
-      <button type="submit" name="decision" value="approve" class="button">
-        Approve{waiting > 1 && ` all ${waiting}`}
-      </button>
-      <button type="submit" name="decision" value="reject" class="button reject">
-        Reject{waiting > 1 && ` all ${waiting}`}
-      </button>
-    </div>
-    <p class="quiet">
-      You answer as {view.approver}. Without an answer by {formatTime(deadline)}, nothing is done.
-    </p>
-  </form>
-);
+/** Nothing can be decided while lines are hidden by a search, or while an edit is unsaved. */
+const Verdicts: FC<{ open: LineView[]; state: PageState }> = ({ open, state }) => {
+  if (state.editing !== undefined) return <p>Save or cancel the change to line {state.editing.number} first.</p>;
+  if (state.query) {
+    return (
+      <p>
+        <button type="submit" name="action" value="clear" class="button">
+          Show all lines, to decide
+        </button>
+      </p>
+    );
+  }
+  return (
+    <>
+      <div class="buttons">
+        <button type="submit" name="decision" value="approve" class="button">
+          Approve{open.length > 1 && ' ticked'}
+        </button>
+        <button type="submit" name="decision" value="reject" class="button reject">
+          Reject{open.length > 1 && ' all'}
+        </button>
+      </div>
+      {open.length > 1 && <p class="quiet">Approving rejects the lines that are not ticked.</p>}
+    </>
+  );
+};
 
-function closedTitle({ approver, decisions, lines }: RequestView): string {
-  const own = decisions.find((decision) => decision.approver === approver);
-  if (own !== undefined) return `You ${pastTense(own.decision)} this request`;
-  if (lines.some(({ status }) => status === 'expired')) return 'This request has expired';
-  if (lines.some(({ status }) => status === 'cancelled')) return 'This request was cancelled';
-  return 'This request has been decided';
+function titleOf({ answer, lines }: RequestView, open: LineView[]): string {
+  if (answer !== undefined) return `You ${pastTense(answer.decision)} this request`;
+  if (open.length > 0) return `Approve ${summarise(open)}`;
+  const any = (wanted: string): boolean => lines.some(({ status }) => status === wanted);
+  if (any('pending')) return 'This request cannot be decided here now';
+  if (any('expired')) return 'This request has expired';
+  if (any('cancelled')) return 'This request was cancelled';
+  return any('superseded') ? 'This request has changed' : 'This request has been decided';
 }
 
-export function approvalPage(view: RequestView, refusal?: string): string {
-  const waiting = view.lines.filter(({ status }) => status === 'pending');
-  const answered = view.decisions.some(({ approver }) => approver === view.approver);
-  const deadline = answered ? undefined : deadlineOf(waiting);
+export function approvalPage(view: RequestView, state: PageState): string {
+  const open = view.lines.filter(canTick);
+  const deadline = deadlineOf(open);
+  const waiting = view.lines.filter(({ status }) => status === 'pending').length;
   return String(
-    <Page title={deadline === undefined ? closedTitle(view) : `Approve ${summarise(waiting)}`}>
-      {refusal && (
+    <Page title={titleOf(view, open)}>
+      <Totals lines={open.length > 0 ? open : view.lines} label={open.length > 0 ? undefined : 'Asked for: '} />
+      {state.problem && (
         <p class="notice warning" role="alert">
-          This answer was not recorded. {refusal}
+          {visible(state.problem)}
+        </p>
+      )}
+      {state.outcome && (
+        <p class="notice" role="status">
+          {visible(state.outcome)}
         </p>
       )}
       <Background approval={view} />
-      {view.decisions.map(({ approver, decision, reason, at }) => (
-        <p class="notice">
-          {approver} {pastTense(decision)} on {formatTime(at)}
-          {reason ? `: ${visible(reason)}` : '.'}
-        </p>
+      {view.decisions.map((decision) => (
+        <p class="quiet">{visible(decisionText(decision))}</p>
       ))}
-      {answered && waiting.length > 0 && (
-        <p class="notice">Still waiting for others: {count(waiting.length, 'line')}.</p>
-      )}
-      {view.lines.map((line) => (
-        <LineCard line={line} />
-      ))}
-      <ModelNote approval={view} />
-      {deadline !== undefined && <DecisionForm view={view} waiting={waiting.length} deadline={deadline} />}
+      {view.answer && waiting > 0 && !state.outcome && <p class="notice">Still waiting: {count(waiting, 'line')}.</p>}
+      <form method="post" action={state.token}>
+        {/* Enter in a text field presses a form's first button, which must never be one that decides. */}
+        <button type="submit" name="action" value={state.editing ? 'save' : 'show'} hidden />
+        <input type="hidden" name="offered" value={open.map(({ number }) => number).join(',')} />
+        <LineTable lines={view.lines} state={state} token={state.token} />
+        <ModelNote approval={view} />
+        <div id="decide" />
+        {deadline !== undefined && (
+          <div class="card">
+            <label class="field">
+              Reason (optional)
+              <textarea name="reason" rows={2} maxlength={LONGEST_REASON}>
+                {state.reason}
+              </textarea>
+            </label>
+            <Verdicts open={open} state={state} />
+            <p class="quiet">
+              You answer as {view.approver}. {actingNote(view.actingFor)} Without an answer by {formatTime(deadline)},
+              nothing is done.
+            </p>
+          </div>
+        )}
+      </form>
     </Page>,
   );
 }

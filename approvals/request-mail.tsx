@@ -1,86 +1,175 @@
 import { raw } from 'hono/html';
-import type { Line } from '../core/records.ts';
-import { count, formatTime } from '../core/text.ts';
+import type { FC, PropsWithChildren } from 'hono/jsx';
+import { formatAmount } from '../core/money.ts';
+import type { Channel, Line } from '../core/records.ts';
+import { count, formatTime, visible } from '../core/text.ts';
+import { linesCsv } from './csv.ts';
 import type { RequestView } from './describe.ts';
-import { Background, LineCard, ModelNote, prose, STYLES } from './facts.tsx';
-import { deadlineOf, lineAsText, MODEL_NOTE_LABEL, readsWarning, summarise } from './wording.ts';
+import { Background, LineCard, ModelNote, prose, Totals } from './facts.tsx';
+import type { MailContent } from './mailer.ts';
+import { STYLES } from './styles.ts';
+import {
+  actingNote,
+  deadlineOf,
+  headline,
+  lineAsText,
+  lineNotes,
+  MODEL_NOTE_LABEL,
+  readsWarning,
+  summarise,
+  totalsText,
+} from './wording.ts';
 
-export interface MailContent {
-  subject: string;
-  text: string;
-  html: string;
+/** Up to here, every argument is in the mail itself. Above it, each line has one row, and the rest is attached. */
+const IN_FULL = { lines: 10, chars: 15_000 };
+/** Mail clients cut long messages off. */
+const MOST_ROWS = 400;
+const LARGEST_ATTACHMENT_CHARS = 4_000_000;
+
+export interface Ways {
+  link: string;
+  reply: { address: string; subject: string } | undefined;
+  reminder: boolean;
 }
 
-const MOST_LINES = 20;
-/** Of arguments and previews. Mail clients cut long messages off. */
-const MOST_CHARS = 15_000;
+/** Of nothing that a tool, the task or the model wrote. */
+export function subjectOf({ agent, lines }: RequestView): string {
+  return [`[${agent}] Approval needed for ${summarise(lines)}`, totalsText(lines)].filter(Boolean).join(', ');
+}
 
-/** Whole lines only: the page has the rest. */
-function linesThatFit(lines: Line[]): Line[] {
-  let chars = 0;
-  return lines.slice(0, MOST_LINES).filter(({ input, preview }) => {
-    chars += JSON.stringify([input, preview]).length;
-    return chars <= MOST_CHARS;
-  });
+const Letter: FC<PropsWithChildren> = ({ children }) => (
+  <html lang="en">
+    <head>
+      <meta charset="utf-8" />
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <style>{raw(STYLES)}</style>
+    </head>
+    <body>
+      <div class="sheet">
+        <p class="brand">Countersign</p>
+        {children}
+      </div>
+    </body>
+  </html>
+);
+
+function paragraphs(parts: (string | false | undefined)[]): string {
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
 
 function quoted(text: string): string {
   return prose(text).replace(/^/gm, '| ');
 }
 
-export function requestMail(view: RequestView, link: string): MailContent {
-  const title = `Approve ${summarise(view.lines)}`;
-  const listed = linesThatFit(view.lines);
-  const unlisted = view.lines.length - listed.length;
-  const more = unlisted > 0 && `Not shown here: ${count(unlisted, 'line')}. The page shows all of them.`;
-  const deadline = deadlineOf(view.lines);
-  const footer = [
-    deadline && `Without an answer by ${formatTime(deadline)}, nothing is done.`,
-    `The link answers as ${view.approver}, so do not forward this mail.`,
-  ].join(' ');
+function rowOf(line: Line): { text: string; amount: string } {
+  const notes = lineNotes(line).join('; ');
+  return {
+    text: `${headline(line)}${notes && ` (${notes})`}`,
+    amount: line.amount === null ? '' : formatAmount(line.amount),
+  };
+}
+
+const Rows: FC<{ lines: Line[] }> = ({ lines }) => (
+  <div class="card">
+    <table class="grid">
+      {lines.map((line) => (
+        <tr>
+          <td class="whole">{line.number}</td>
+          <td>{rowOf(line).text}</td>
+          <td class="money">{rowOf(line).amount}</td>
+        </tr>
+      ))}
+    </table>
+  </div>
+);
+
+function mailto({ address, subject }: { address: string; subject: string }, command: string): string {
+  return `mailto:${address}?subject=${encodeURIComponent(subject)}&body=${command}`;
+}
+
+export function requestMail(view: RequestView, { link, reply: replyWay, reminder }: Ways): MailContent {
+  const { lines } = view;
+  const allows = (channel: Channel): boolean => lines.some(({ open }) => open.includes(channel));
+  const inFull =
+    lines.length <= IN_FULL.lines &&
+    JSON.stringify(lines.map(({ input, preview }) => [input, preview])).length <= IN_FULL.chars;
+  const csv = inFull ? undefined : linesCsv(lines);
+  const attached = csv !== undefined && csv.length <= LARGEST_ATTACHMENT_CHARS;
+  const reply = allows('reply') ? replyWay : undefined;
+
+  const title = `${reminder ? 'Reminder: your' : 'Your'} decision is needed on ${summarise(lines)}`;
+  const action = allows('link') ? 'Review and decide' : 'Review';
+  const strike =
+    lines.length > 1 ? ` To strike some lines and accept the rest, write "approve except" and their numbers.` : '';
+  const howToReply = reply && `You can reply to this mail with "approve" or "reject" as the first line.${strike}`;
+  const listed = lines.slice(0, MOST_ROWS);
+  const unlisted = lines.length > MOST_ROWS ? `Not listed here: ${count(lines.length - MOST_ROWS, 'line')}. ` : '';
+  const more =
+    !inFull &&
+    `${unlisted}Every line, with all its details, is on the page${attached ? ' and in the attached file' : ''}.`;
+  const deadline = deadlineOf(lines);
+  const footer = `${deadline ? `Without an answer by ${formatTime(deadline)}, nothing is done. ` : ''}The link answers as ${view.approver}, so do not forward this mail.`;
 
   // The link comes before any text that the task, a tool or the model wrote.
-  const text = [
+  const text = paragraphs([
     title,
-    `Review and decide:\n${link}`,
+    totalsText(lines) && `Total: ${totalsText(lines)}`,
+    `${action}:\n${link}`,
+    howToReply,
+    actingNote(view.actingFor),
     `Agent ${view.agent}, run ${view.runId}${view.requestedBy ? `, started by ${view.requestedBy}` : ''}`,
     `Task:\n${quoted(view.task)}`,
     readsWarning(view),
-    ...listed.map(lineAsText),
+    ...(inFull
+      ? lines.map(lineAsText)
+      : [listed.map((line) => `${line.number}. ${Object.values(rowOf(line)).join('  ')}`).join('\n')]),
     more,
     view.modelNote && `${MODEL_NOTE_LABEL}:\n${quoted(view.modelNote)}`,
     footer,
-  ];
+  ]);
   const html = (
-    <html lang="en">
-      <head>
-        <meta charset="utf-8" />
-        <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <style>{raw(STYLES)}</style>
-      </head>
-      <body>
-        <div class="sheet">
-          <p class="brand">Countersign</p>
-          <h1>{title}</h1>
+    <Letter>
+      <h1>{title}</h1>
+      <Totals lines={lines} />
+      <p>
+        <a class="button" href={link}>
+          {action}
+        </a>
+      </p>
+      {reply && (
+        <>
           <p>
-            <a class="button" href={link}>
-              Review and decide
+            <a class="button plain" href={mailto(reply, 'approve')}>
+              Reply: approve
+            </a>{' '}
+            <a class="button plain" href={mailto(reply, 'reject')}>
+              Reply: reject
             </a>
           </p>
-          <Background approval={view} />
-          {listed.map((line) => (
-            <LineCard line={line} />
-          ))}
-          {more && <p class="notice">{more}</p>}
-          <ModelNote approval={view} />
-          <p class="quiet">{footer}</p>
-        </div>
-      </body>
-    </html>
+          <p class="quiet">{howToReply}</p>
+        </>
+      )}
+      <Background approval={view} />
+      {inFull ? lines.map((line) => <LineCard line={line} />) : <Rows lines={listed} />}
+      {more && <p class="notice">{more}</p>}
+      <ModelNote approval={view} />
+      <p class="quiet">{footer}</p>
+    </Letter>
   );
-  return {
-    subject: `[${view.agent}] ${title}`,
-    text: `${text.filter(Boolean).join('\n\n')}\n`,
-    html: `<!doctype html>${html}`,
-  };
+  const attachments = attached
+    ? [{ filename: `${view.id}.csv`, content: csv, contentType: 'text/csv; charset=utf-8' }]
+    : [];
+  return { text, html: `<!doctype html>${html}`, attachments };
+}
+
+/** A receipt, or an answer to a reply that decided nothing. It holds no link. */
+export function noteMail({ id, runId }: RequestView, note: string): MailContent {
+  const reference = `Approval ${id}, run ${runId}`;
+  const html = (
+    <Letter>
+      <p>{visible(note)}</p>
+      <p class="quiet">{reference}</p>
+    </Letter>
+  );
+  return { text: paragraphs([visible(note), reference]), html: `<!doctype html>${html}` };
 }

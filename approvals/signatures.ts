@@ -1,10 +1,11 @@
 import { contentHash } from '../core/ids.ts';
 import type { Policy } from '../core/policy.ts';
+import { isApproved, type Progress, progressOf } from '../core/seats.ts';
 import type { LineRow, RequestRow, SignatureRow } from '../store/tables.ts';
 
 /** What a signature is a signature of. It is never stored with the line, so a changed row cannot match. */
-export function lineHash({ id, revision, tool, input, preview }: LineRow): string {
-  return contentHash(id, revision, tool, input, preview);
+export function lineHash({ id, revision, tool, input, preview, summary, amount }: LineRow): string {
+  return contentHash(id, revision, tool, input, preview, summary, amount);
 }
 
 export type Shown = [lineId: string, revision: number, hash: string];
@@ -13,17 +14,34 @@ export function shownIn(request: RequestRow): Shown[] {
   return JSON.parse(request.shown);
 }
 
-export function policyOf(line: LineRow): Policy | null {
-  return JSON.parse(line.policy ?? 'null');
+export function hashesShownIn(request: RequestRow): Set<string> {
+  return new Set(shownIn(request).map(([, , hash]) => hash));
 }
 
-/** When the line got its quorum: different approvers of its policy, for exactly this content, none against. */
-export function approvedAt(line: LineRow, signatures: SignatureRow[]): number | undefined {
+/** Every line of an approval has one. */
+export function policyOf(line: LineRow): Policy {
+  if (line.policy === null) throw new Error(`Line ${line.id} has no policy.`);
+  return JSON.parse(line.policy);
+}
+
+/** Counts only the approvals of exactly this content. */
+export function progressOn(line: LineRow, policy: Policy, signatures: SignatureRow[] = []): Progress {
+  const hash = signatures.length > 0 ? lineHash(line) : '';
+  const signed = signatures
+    .filter((signature) => signature.verdict === 'approve' && signature.hash === hash)
+    .map(({ approver, seat, created_at }) => ({ approver, seat, at: created_at }));
+  return progressOf(policy, signed, line.asked_at);
+}
+
+/** When the line met its policy, with nobody against. */
+export function approvedAt(line: LineRow, signatures: SignatureRow[] = []): number | undefined {
+  if (line.policy === null || signatures.some(({ verdict }) => verdict === 'reject')) return undefined;
   const policy = policyOf(line);
-  if (policy === null || signatures.some(({ verdict }) => verdict === 'reject')) return undefined;
-  const hash = lineHash(line);
-  const times = policy.approvers
-    .flatMap((approver) => signatures.find((each) => each.approver === approver && each.hash === hash) ?? [])
-    .map(({ created_at }) => created_at);
-  return times.sort((a, b) => a - b)[policy.quorum - 1];
+  const progress = progressOn(line, policy, signatures);
+  return isApproved(policy, progress) ? progress.since : undefined;
+}
+
+/** Of rows in the order of their revisions, the last for each line. */
+export function latestOf<Row extends LineRow>(rows: Row[]): Row[] {
+  return [...new Map(rows.map((row) => [row.id, row])).values()];
 }

@@ -1,31 +1,50 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { timingSafeEqual } from 'node:crypto';
 import { spell } from '../core/ids.ts';
+import type { Key } from '../core/keys.ts';
 import { findRequest } from '../store/approvals.ts';
-import type { Db, RequestRow } from '../store/tables.ts';
+import type { RequestRow } from '../store/tables.ts';
+import type { Books } from './transaction.ts';
 
-/** Version 1, the key's id, the request's id, and 130 bits of signature. */
-const TOKEN = /^1([0-9a-z]{4})([0-9a-z]{16})[0-9a-z]{26}$/;
+/** Version 1, the key's id, the request's id, and the signature. All in one letter case. */
+const TOKEN = /^1([0-9a-z]{4})([0-9a-z]{16})[0-9a-z]+$/;
 export const REQUEST_ID_LENGTH = 16;
 
-/** After a request expires, its link still tells what became of it for this long. */
+/** In characters of five bits. A reply's token must fit in an address, and opens no page. */
+const SIGNATURE_LENGTH = { link: 26, reply: 20 };
+type Purpose = keyof typeof SIGNATURE_LENGTH;
+
+/** After a request expires, its tokens still find out what became of it for this long. */
 const READABLE_FOR_MS = 30 * 86_400_000;
 
-function sign(secret: string, parts: unknown[], length: number): string {
-  return spell(createHmac('sha256', secret).update(JSON.stringify(parts)).digest(), length);
-}
-
 /** Binds the approval, the approver, the content of each line shown, and the expiry. */
-export function linkToken(secret: string, { id, approval_id, approver, shown, expires_at }: RequestRow): string {
-  return `1${sign(secret, ['key id'], 4)}${id}${sign(secret, ['link', id, approval_id, approver, shown, expires_at], 26)}`;
+export function tokenFor(
+  key: Key,
+  purpose: Purpose,
+  { id, approval_id, approver, shown, expires_at }: RequestRow,
+): string {
+  return `1${key.id}${id}${spell(key.sign(purpose, id, approval_id, approver, shown, expires_at), SIGNATURE_LENGTH[purpose])}`;
 }
 
-export function linkUrl(publicUrl: string, token: string): string {
-  return `${publicUrl}/a/${token}`;
+export function keyIdIn(token: string): string {
+  return token.slice(1, 5);
 }
 
-export async function requestOfToken(db: Db, secret: string, token: string): Promise<RequestRow | undefined> {
-  const id = TOKEN.exec(token)?.[2];
-  const request = id === undefined ? undefined : await findRequest(db, id);
-  if (request === undefined || Date.now() > request.expires_at + READABLE_FOR_MS) return undefined;
-  return timingSafeEqual(Buffer.from(token), Buffer.from(linkToken(secret, request))) ? request : undefined;
+/** What could be a reply's token in an address, a Message-ID or a subject. */
+export function replyTokensIn(text: string): string[] {
+  return text.toLowerCase().match(/(?<![0-9a-z])1[0-9a-z]{40}(?![0-9a-z])/g) ?? [];
+}
+
+export async function requestOfToken(
+  { db, keys }: Books,
+  purpose: Purpose,
+  token: string,
+): Promise<RequestRow | undefined> {
+  const [, keyId = '', id = ''] = TOKEN.exec(token) ?? [];
+  const key = keys.find(keyId);
+  const request = key && (await findRequest(db, id));
+  if (key === undefined || request === undefined || Date.now() > request.expires_at + READABLE_FOR_MS) return undefined;
+  const expected = tokenFor(key, purpose, request);
+  return token.length === expected.length && timingSafeEqual(Buffer.from(token), Buffer.from(expected))
+    ? request
+    : undefined;
 }

@@ -4,37 +4,59 @@ import { setApprovalStatus, signaturesOfApproval } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, type OpenLine, openLines, setLineStatus } from '../store/lines.ts';
 import { updateRun } from '../store/runs.ts';
-import { type Db, type RunRow, writeText } from '../store/tables.ts';
-import { approvedAt } from './signatures.ts';
-
-// Each of these is called inside `withRun`.
+import { type Db, type LineRow, writeText } from '../store/tables.ts';
+import { audit } from './audit.ts';
+import { approvedAt, latestOf } from './signatures.ts';
+import type { Tx } from './transaction.ts';
 
 /** Once none of its lines is pending, an approval takes the status that says what people answered. */
 export async function closeIfAnswered(trx: Db, approvalId: string): Promise<void> {
-  const lines = await linesOfApproval(trx, approvalId);
+  const lines = latestOf(await linesOfApproval(trx, approvalId));
   if (lines.some(({ status }) => status === 'pending')) return;
   const signatures = await signaturesOfApproval(trx, approvalId);
-  const approved = lines.filter((line) => approvedAt(line, signatures.get(line.id) ?? []) !== undefined).length;
+  const approved = lines.filter((line) => approvedAt(line, signatures.get(line.id)) !== undefined).length;
 
   let status: ApprovalStatus = approved === lines.length ? 'approved' : 'partly_approved';
   if (approved === 0) {
-    const ends = ['rejected', 'cancelled'] as const;
-    status = ends.find((end) => lines.some((line) => line.status === end)) ?? 'expired';
+    status = (['rejected', 'expired'] as const).find((end) => lines.some((line) => line.status === end)) ?? 'cancelled';
   }
   await setApprovalStatus(trx, approvalId, status);
 }
 
-function approvalsOf(lines: OpenLine[]): Set<string> {
-  return new Set(lines.flatMap(({ approval_id }) => approval_id ?? []));
+/** Ends lines that nobody decided to end. */
+export async function closeLines(
+  tx: Tx,
+  lines: Pick<LineRow, 'id' | 'approval_id'>[],
+  status: 'expired' | 'cancelled' | 'failed',
+  reason: string,
+): Promise<void> {
+  await setLineStatus(
+    tx.trx,
+    lines.map(({ id }) => id),
+    status,
+    reason,
+  );
+  for (const subject of new Set(lines.flatMap(({ approval_id }) => approval_id ?? []))) {
+    const ids = lines.filter(({ approval_id }) => approval_id === subject).map(({ id }) => id);
+    await closeIfAnswered(tx.trx, subject);
+    await audit(tx, { kind: 'closed', subject, data: { status, reason, lines: ids } });
+    await addEvent(tx.trx, tx.run.id, {
+      kind: 'approval',
+      subject,
+      text: `${count(ids.length, 'line')} of ${subject} ${status}: ${reason}`,
+    });
+  }
 }
 
-function idsOf(lines: OpenLine[]): string[] {
-  return lines.map(({ id }) => id);
+/** When a worker next has something to do for a line, if no person does anything. */
+export function dueAt({ status, expires_at, retry_at, effect_status, recheck_at }: OpenLine): number {
+  if (status === 'pending') return expires_at ?? 0;
+  if (effect_status === 'unknown') return recheck_at ?? Number.POSITIVE_INFINITY;
+  return effect_status === null ? (retry_at ?? 0) : 0;
 }
 
-/** A line is ready when a worker has something to do for it. */
-export function isReady({ status, effect_status, recheck_at }: OpenLine, now: number): boolean {
-  return status === 'approved' && (effect_status !== 'unknown' || (recheck_at !== null && recheck_at <= now));
+export function isReady(line: OpenLine, now: number): boolean {
+  return line.status === 'approved' && dueAt(line) <= now;
 }
 
 function waitReason(open: OpenLine[], now: number): WaitReason | null {
@@ -44,19 +66,13 @@ function waitReason(open: OpenLine[], now: number): WaitReason | null {
 }
 
 /** Expires the lines that are overdue and sets the run's status. Returns the lines that are still open. */
-export async function catchUp(trx: Db, run: RunRow): Promise<OpenLine[]> {
+export async function catchUp(tx: Tx): Promise<OpenLine[]> {
+  const { trx, run } = tx;
   if (hasEnded(run.status)) return [];
   const now = Date.now();
   const lines = await openLines(trx, run.id);
-  const isOverdue = (line: OpenLine): boolean => line.status === 'pending' && (line.expires_at ?? now) <= now;
-
-  const overdue = lines.filter(isOverdue);
-  await setLineStatus(trx, idsOf(overdue), 'expired', 'It was not approved in time.');
-  for (const subject of approvalsOf(overdue)) {
-    await closeIfAnswered(trx, subject);
-    const expired = overdue.filter(({ approval_id }) => approval_id === subject).length;
-    await addEvent(trx, run.id, { kind: 'approval', subject, text: `${count(expired, 'line')} of ${subject} expired` });
-  }
+  const isOverdue = (line: OpenLine): boolean => line.status === 'pending' && dueAt(line) <= now;
+  await closeLines(tx, lines.filter(isOverdue), 'expired', 'It was not approved in time.');
 
   const open = lines.filter((line) => !isOverdue(line));
   const reason = waitReason(open, now);
@@ -64,21 +80,28 @@ export async function catchUp(trx: Db, run: RunRow): Promise<OpenLine[]> {
   return open;
 }
 
-/** Ends a run, unless it has ended, and voids every line that has not begun, signed or not. */
-export async function endRun(trx: Db, run: RunRow, end: RunEnd): Promise<void> {
-  if (hasEnded(run.status)) return;
-  const unused = (await openLines(trx, run.id)).filter(({ effect_status }) => effect_status === null);
-  const reason = end.status === 'cancelled' ? 'The run was cancelled.' : 'The run ended first.';
-  await setLineStatus(trx, idsOf(unused), 'cancelled', reason);
-  for (const approvalId of approvalsOf(unused)) await closeIfAnswered(trx, approvalId);
-
-  await updateRun(trx, run.id, {
+export function endColumns(end: RunEnd) {
+  return {
     status: end.status,
     reason: end.status === 'failed' ? end.reason : null,
     error: writeText(end.status === 'failed' ? end.error : null),
     result: writeText(end.status === 'completed' ? end.result : null),
     ended_at: Date.now(),
-  });
+  };
+}
+
+/** Ends a run, unless it has ended, and voids every line that has not begun, signed or not. */
+export async function endRun(tx: Tx, end: RunEnd): Promise<void> {
+  const { trx, run } = tx;
+  if (hasEnded(run.status)) return;
+  const unused = (await openLines(trx, run.id)).filter(({ effect_status }) => effect_status === null);
+  await closeLines(
+    tx,
+    unused,
+    'cancelled',
+    end.status === 'cancelled' ? 'The run was cancelled.' : 'The run ended first.',
+  );
+  await updateRun(trx, run.id, endColumns(end));
   const text = end.status === 'failed' ? `Run failed: ${end.error}` : `Run ${end.status}`;
   await addEvent(trx, run.id, { kind: 'run', text });
 }

@@ -1,6 +1,7 @@
 import type { Json } from '../core/json.ts';
-import type { Approval, Line, LineStatus } from '../core/records.ts';
-import { count, visible } from '../core/text.ts';
+import { formatAmount, totalsOf } from '../core/money.ts';
+import type { Approval, Channel, Decision, Line, LineStatus, Verdict } from '../core/records.ts';
+import { clip, count, formatTime, visible } from '../core/text.ts';
 
 // What the page, the mail and the terminal all say.
 
@@ -15,6 +16,13 @@ export const STATUS_WORDS: Record<LineStatus, string> = {
   done: 'Done',
   failed: 'Failed',
   unknown: 'Outcome unknown',
+};
+
+export const CHANNEL_WORDS: Record<Channel, string> = {
+  link: 'on the page',
+  reply: 'by reply',
+  cli: 'on the command line',
+  client: 'through a program',
 };
 
 export const MODEL_NOTE_LABEL = 'Written by the model, and not checked';
@@ -32,9 +40,61 @@ export function readsWarning({ calls, failedCalls, earlierFailedCalls }: Approva
   return facts.length === 0 ? undefined : `${facts.join(' ')} The lines may rest on missing data.`;
 }
 
-export function quorumNote({ quorum, approvedBy }: Line): string | undefined {
-  if (quorum < 2) return undefined;
-  return `${approvedBy.length} of ${quorum} approvals${approvedBy.length > 0 ? `: ${approvedBy.join(', ')}` : ''}`;
+export function pastTense(verdict: Verdict): string {
+  return verdict === 'approve' ? 'approved' : 'rejected';
+}
+
+const NUMBERS_LISTED = 30;
+
+export function numberList(numbers: number[]): string {
+  const more = numbers.length > NUMBERS_LISTED ? ` and ${numbers.length - NUMBERS_LISTED} more` : '';
+  return `line${numbers.length === 1 ? '' : 's'} ${numbers.slice(0, NUMBERS_LISTED).join(', ')}${more}`;
+}
+
+export function decisionText({ approver, actingFor, approved, rejected, channel, at, reason }: Decision): string {
+  const who = actingFor.length > 0 ? `${approver}, for ${actingFor.join(' and ')},` : approver;
+  const did = [
+    approved.length > 0 && `approved ${count(approved.length, 'line')}`,
+    rejected.length > 0 && `rejected ${numberList(rejected)}`,
+  ];
+  return `${who} ${did.filter(Boolean).join(' and ')} ${CHANNEL_WORDS[channel]}, on ${formatTime(at)}${reason ? `: ${reason}` : '.'}`;
+}
+
+export function actingNote(actingFor: string[]): string | undefined {
+  return actingFor.length > 0 ? `You stand in for ${actingFor.join(' and ')}.` : undefined;
+}
+
+/** Each total, and how many lines are in none of them. */
+export function totalsParts(lines: Line[]): string[] {
+  const totals = totalsOf(lines.map(({ amount }) => amount)).map(formatAmount);
+  const without = lines.filter(({ amount }) => amount === null).length;
+  return totals.length > 0 && without > 0 ? [...totals, `${count(without, 'line')} with no amount`] : totals;
+}
+
+export function totalsText(lines: Line[]): string {
+  return totalsParts(lines).join(' + ');
+}
+
+/** The tool's own summary, or else its name and the start of its arguments. */
+export function headline({ summary, tool, input }: Line): string {
+  return summary === null ? `${tool} ${visible(clip(JSON.stringify(input), 100))}` : visible(summary);
+}
+
+/** Where a line stands, if it needs more than one signature. */
+export function progressNote({ status, stage, quorum, signatures, approvedBy }: Line): string | undefined {
+  if (stage.of === 1 && quorum === 1) return undefined;
+  const waits = status === 'pending';
+  const parts = [
+    waits && stage.of > 1 && `stage ${stage.number} of ${stage.of}${stage.name ? ` (${visible(stage.name)})` : ''}`,
+    waits && quorum > 1 && `${signatures} of ${quorum} approvals`,
+    approvedBy.length > 0 && `approved by ${approvedBy.join(', ')}`,
+  ];
+  return parts.filter(Boolean).join(', ') || undefined;
+}
+
+export function lineNotes(line: Line): string[] {
+  const status = line.status === 'pending' ? undefined : STATUS_WORDS[line.status];
+  return [status, progressNote(line), line.revision > 1 ? 'changed' : undefined].filter((note) => note !== undefined);
 }
 
 /** The first moment at which one of the waiting lines expires. */
@@ -69,10 +129,12 @@ function outline(value: Json, indent: string): string[] {
 }
 
 export function lineAsText(line: Line): string {
-  const status = line.status === 'pending' ? undefined : STATUS_WORDS[line.status];
-  const notes = [status, quorumNote(line)].filter(Boolean).join('; ');
+  const notes = lineNotes(line).join('; ');
+  const title = [line.tool, line.summary && visible(line.summary), line.amount && formatAmount(line.amount)].filter(
+    Boolean,
+  );
   return [
-    `${line.number}. ${line.tool}${notes && ` (${notes})`}`,
+    `${line.number}. ${title.join(', ')}${notes && ` (${notes})`}`,
     ...(line.reason === null ? [] : outline(line.reason, '   ! ')),
     ...outline(line.input, '   '),
     ...(line.preview === null ? [] : ['   From the system of record:', ...outline(line.preview, '     ')]),

@@ -1,5 +1,12 @@
-import { pastTense } from '../approvals/decide.ts';
-import { deadlineOf, lineAsText, MODEL_NOTE_LABEL, readsWarning, summarise } from '../approvals/wording.ts';
+import {
+  deadlineOf,
+  decisionText,
+  lineAsText,
+  MODEL_NOTE_LABEL,
+  readsWarning,
+  summarise,
+  totalsText,
+} from '../approvals/wording.ts';
 import type { PageOptions } from '../client/backend.ts';
 import type { Approval, ApprovalStatus, Verdict } from '../core/records.ts';
 import { formatTime, oneLine } from '../core/text.ts';
@@ -11,6 +18,11 @@ function expiry({ lines }: Approval): string {
   return deadline === undefined ? '-' : formatTime(deadline);
 }
 
+function mailStatus({ sentAt, error, bounce }: Approval['mail'][number]): string {
+  if (bounce !== null) return `the mail bounced (${bounce})`;
+  return sentAt ? 'mailed' : `not mailed${error ? ` (${error})` : ''}`;
+}
+
 function asText(approval: Approval): string {
   const { id, status, runId, agent, task, mail, decisions, lines, modelNote } = approval;
   const heading = table([
@@ -18,23 +30,17 @@ function asText(approval: Approval): string {
     ['Run', `${runId} of ${agent}`],
     ['Task', oneLine(task, 500)],
     ['Expires', expiry(approval)],
-    ...mail.map(({ to, sentAt, error }) => [
-      'Asked',
-      `${to}: ${sentAt ? 'mailed' : `not mailed${error ? ` (${error})` : ' yet'}`}`,
-    ]),
-    ...decisions.map(({ approver, decision, channel, reason, at }) => {
-      return [
-        'Answer',
-        `${approver} ${pastTense(decision)} on ${formatTime(at)} (${channel})${reason ? `: ${oneLine(reason, 500)}` : ''}`,
-      ];
-    }),
+    ['Lines', [summarise(lines), totalsText(lines)].filter(Boolean).join(', ')],
+    ...mail.map((each) => ['Asked', `${each.to}: ${mailStatus(each)}`]),
+    ...decisions.map((decision) => ['Answer', oneLine(decisionText(decision), 800)]),
   ]);
   return [
     heading,
     readsWarning(approval),
     ...lines.map(lineAsText),
     modelNote && `${MODEL_NOTE_LABEL}: ${oneLine(modelNote, 2000)}`,
-    status === 'pending' && `To decide: countersign approvals approve|reject ${id} --as EMAIL`,
+    status === 'pending' &&
+      `To decide: countersign approvals approve|reject ${id} --if-version ${approval.version} --as EMAIL`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -61,12 +67,25 @@ export function showApproval(id: string, flags: Flags): Promise<void> {
 }
 
 function answer(decision: Verdict) {
-  return (id: string, flags: Flags & { as: string; reason?: string; except?: number[] }): Promise<void> =>
+  return (
+    id: string,
+    flags: Flags & { as: string; reason?: string; except?: number[]; ifVersion?: number },
+  ): Promise<void> =>
     withClient(flags, async (client) => {
-      const { as, reason, except } = flags;
-      show(flags, await client.approvals.decide(id, { as, decision, reason, except }), asText);
+      const { as, reason, except, ifVersion: version } = flags;
+      show(flags, await client.approvals.decide(id, { as, decision, reason, except, version }), asText);
     });
 }
 
 export const approve = answer('approve');
 export const reject = answer('reject');
+
+export function edit(
+  id: string,
+  flags: Flags & { as: string; line: number; set: Record<string, string> },
+): Promise<void> {
+  const { as, line, set: values } = flags;
+  return withClient(flags, async (client) =>
+    show(flags, await client.approvals.edit(id, { as, line, values }), asText),
+  );
+}

@@ -10,6 +10,7 @@ import { count } from '../core/text.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { sqlitePath } from '../store/open.ts';
 import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
+import { checkImap } from '../workers/imap.ts';
 import { findTemporal } from '../workers/temporal-binary.ts';
 import { type Flags, show, table } from './output.ts';
 
@@ -62,7 +63,7 @@ async function checkStack(flags: Flags): Promise<Finding> {
   if (variable('COUNTERSIGN_DATABASE_URL') === undefined && readDevState(STATE_DIRECTORY) === undefined) {
     return { warning: 'none yet. `countersign dev` makes one' };
   }
-  const { databaseUrl, temporal } = locate(undefined);
+  const { databaseUrl, temporal } = locate();
   const path = sqlitePath(databaseUrl);
   if (!existsSync(path)) return { warning: `${path} does not exist yet. The first worker makes it` };
   const backend = await connect({ config: flags.config });
@@ -78,15 +79,25 @@ async function checkStack(flags: Flags): Promise<Finding> {
 }
 
 async function checkMail(): Promise<Finding> {
-  if (variable('COUNTERSIGN_SMTP_URL') === undefined) return 'goes to the local mailbox of `countersign dev`';
-  const { smtpUrl } = requiredSettings('smtpUrl');
-  const mailer = createMailer(smtpUrl, 'countersign@localhost');
+  const { smtpUrl } = optionalSettings();
+  if (smtpUrl === undefined) return 'goes to the local mailbox of `countersign dev`';
+  const mailer = createMailer(smtpUrl);
   try {
     await mailer.verify();
     return `${new URL(smtpUrl).host} answers`;
   } finally {
     mailer.close();
   }
+}
+
+async function checkReplies({ config }: Flags): Promise<Finding> {
+  const { imapUrl: url } = optionalSettings();
+  if (url === undefined) return 'COUNTERSIGN_IMAP_URL is not set, so there is no mailbox to check';
+  const { mail } = await loadConfig(findConfig(config, readDevState(STATE_DIRECTORY)?.config));
+  await checkImap({ url, accessToken: mail.imapAccessToken });
+  return mail.replyTo === undefined
+    ? { warning: 'the mailbox opens, and the config has no mail.replyTo' }
+    : `the mailbox for ${mail.replyTo} opens`;
 }
 
 function checkModel(): Finding {
@@ -102,6 +113,7 @@ const CHECKS: Record<string, (flags: Flags) => Finding | Promise<Finding>> = {
   'temporal binary': checkDevServer,
   store: checkStack,
   mail: checkMail,
+  replies: checkReplies,
   model: checkModel,
 };
 

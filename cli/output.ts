@@ -11,6 +11,11 @@ export function print(text: string): void {
   process.stdout.write(`${visible(text)}\n`);
 }
 
+/** For long output: resolves when the reader has taken it. */
+export function write(text: string): Promise<unknown> {
+  return new Promise((resolve) => process.stdout.write(text, resolve));
+}
+
 /** Progress, hints and errors. */
 export function note(text: string): void {
   process.stderr.write(`${visible(text)}\n`);

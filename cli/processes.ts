@@ -1,15 +1,16 @@
 import { resolve } from 'node:path';
-import { type Backend, openBackend } from '../client/backend.ts';
+import { type Backend, openBackend, WRONG_SECRET } from '../client/backend.ts';
 import { STATE_DIRECTORY } from '../client/dev-state.ts';
 import { findConfig, importDefault, loadConfig } from '../client/load-config.ts';
 import { startRelay } from '../client/relay.ts';
-import { configuredTemporal, variable } from '../client/settings.ts';
-import { CountersignError } from '../core/errors.ts';
+import { configuredTemporal, keysFrom, variable } from '../client/settings.ts';
+import { CountersignError, messageOf } from '../core/errors.ts';
 import { type ScriptedModel, startScriptedModel } from '../testing/scripted-model.ts';
-import { startWeb } from '../web/server.ts';
 import { Cleanup } from '../workers/cleanup.ts';
 import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
+import { startFront } from '../workers/front.ts';
 import { startLocalStack } from '../workers/local-stack.ts';
+import { LOOPBACK } from '../workers/ports.ts';
 import { startWorker } from '../workers/worker.ts';
 import { type Flags, note, show, table } from './output.ts';
 
@@ -25,6 +26,8 @@ function runUntilStopped(start: (cleanup: Cleanup) => Promise<{ done?: Promise<v
       };
       process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
     });
+    // A promise that one tool forgot must not take down the effects of every other run.
+    process.on('unhandledRejection', (error) => note(`A promise was rejected and not handled: ${messageOf(error)}`));
     const { done } = await start(cleanup);
     await Promise.race(done === undefined ? [signalled] : [signalled, done]);
     note('Stopping. Effects that are under way finish first.');
@@ -65,13 +68,14 @@ export function dev(flags: Flags & { port: number; standIn?: string }): Promise<
       temporal: variable('TEMPORAL_ADDRESS') === undefined ? undefined : configuredTemporal(),
       temporalUi: true,
       model: standIn && { baseURL: standIn.baseURL, apiKey: standIn.apiKey },
-      onMail: ({ to, subject, link }) => note(`\nMail for ${to}: ${subject}${link ? `\n  ${link}` : ''}`),
+      onMail: ({ to, subject, link, text, replyTo }) =>
+        note(`\nMail for ${to}: ${subject}\n  ${link ? `${link}\n  Reply-To: ${replyTo}` : text.split('\n')[0]}`),
       log: note,
     });
     cleanup.add(() => stack.stop());
 
-    const { url, temporalAddress, temporalUiUrl, namespace, smtpPort } = stack;
-    show(flags, { url, temporalAddress, namespace, replySmtpPort: smtpPort }, () => {
+    const { url, temporalAddress, temporalUiUrl, namespace, replySmtpPort } = stack;
+    show(flags, { url, temporalAddress, namespace, replySmtpPort }, () => {
       const rows = [
         ['  Approval pages', url],
         ['  Temporal', `${temporalAddress}${temporalUiUrl ? `, with its UI at ${temporalUiUrl}` : ''}`],
@@ -79,6 +83,7 @@ export function dev(flags: Flags & { port: number; standIn?: string }): Promise<
           '  Mail',
           settings.smtpUrl ? 'sent through COUNTERSIGN_SMTP_URL' : `shown here, and kept in ${directory}/mail`,
         ],
+        ['  Replies', `by SMTP to ${LOOPBACK}:${replySmtpPort}`],
         ['  Agents', [...config.agents.keys()].join(', ')],
       ];
       return `Countersign is ready.\n${table(rows)}\nStart a run from another terminal: countersign run AGENT TASK`;
@@ -87,9 +92,22 @@ export function dev(flags: Flags & { port: number; standIn?: string }): Promise<
   });
 }
 
-async function startBackend(flags: Flags, databaseUrl: string, cleanup: Cleanup): Promise<Backend> {
+async function startBackend(
+  flags: Flags,
+  { databaseUrl, secret }: { databaseUrl: string; secret: string },
+  cleanup: Cleanup,
+): Promise<Backend> {
   const config = await loadConfig(findConfig(flags.config));
-  const backend = await openBackend(databaseUrl, configuredTemporal(), () => config);
+  const backend = await openBackend(
+    databaseUrl,
+    configuredTemporal(),
+    () => config,
+    keysFrom(secret),
+    () => {
+      note(WRONG_SECRET);
+      return true;
+    },
+  );
   cleanup.add(() => backend.close());
   cleanup.add(startRelay(backend, note).stop);
   return backend;
@@ -97,8 +115,8 @@ async function startBackend(flags: Flags, databaseUrl: string, cleanup: Cleanup)
 
 export function worker(flags: Flags): Promise<void> {
   return runUntilStopped(async (cleanup) => {
-    const { databaseUrl, ...settings } = requiredSettings('databaseUrl', 'smtpUrl', 'publicUrl', 'secret');
-    const backend = await startBackend(flags, databaseUrl, cleanup);
+    const settings = requiredSettings('databaseUrl', 'smtpUrl', 'publicUrl', 'secret');
+    const backend = await startBackend(flags, settings, cleanup);
     warnOfMissingKey();
     const temporal = configuredTemporal();
     const running = await startWorker(backend, { ...settings, temporal, model: undefined, log: note });
@@ -113,15 +131,29 @@ export function worker(flags: Flags): Promise<void> {
   });
 }
 
-export function serve(flags: Flags & { port: number; host: string }): Promise<void> {
+export function serve(flags: Flags & { port: number; host: string; smtpPort?: number }): Promise<void> {
   return runUntilStopped(async (cleanup) => {
-    const { databaseUrl, secret, publicUrl } = requiredSettings('databaseUrl', 'publicUrl', 'secret');
-    const backend = await startBackend(flags, databaseUrl, cleanup);
-    const { host } = flags;
-    const { port, stop } = await startWeb(backend, { host, port: flags.port, secret, log: note });
-    cleanup.add(stop);
-    const url = `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
-    show(flags, { url, publicUrl }, () => `Serving ${publicUrl} from ${url}.`);
+    const settings = requiredSettings('databaseUrl', 'publicUrl', 'secret');
+    const backend = await startBackend(flags, settings, cleanup);
+    const { host, port, smtpPort } = flags;
+    const waysIn = [smtpPort, settings.imapUrl, settings.inboundToken].some((way) => way !== undefined);
+    if (waysIn !== ((await backend.config()).mail.replyTo !== undefined)) {
+      note(
+        waysIn
+          ? 'The config has no mail.replyTo, so requests offer no reply.'
+          : 'The config has mail.replyTo, and this process reads no replies. Give it --smtp-port, COUNTERSIGN_IMAP_URL or COUNTERSIGN_INBOUND_TOKEN.',
+      );
+    }
+    const front = await startFront(backend, { ...settings, host, port, smtpPort, authenticate: true, log: note });
+    cleanup.add(() => front.stop());
+    const url = `http://${host.includes(':') ? `[${host}]` : host}:${front.port}`;
+    const ready = { url, publicUrl: settings.publicUrl, replySmtpPort: front.smtpPort ?? null };
+    show(
+      flags,
+      ready,
+      () =>
+        `Serving ${ready.publicUrl} from ${url}.${front.smtpPort ? ` Replies are taken on port ${front.smtpPort}.` : ''}`,
+    );
     return {};
   });
 }

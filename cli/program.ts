@@ -15,6 +15,12 @@ function lineNumbers(text: string, earlier: number[] = []): number[] {
   return [...earlier, ...text.split(',').map((part) => whole(1, 1_000_000)(part.trim()))];
 }
 
+function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Give it as field=value.');
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
 /** Loads a command's code only when it runs, and calls it with its arguments and then all its flags. */
 function run<Module, Name extends keyof Module>(
   load: () => Promise<Module>,
@@ -51,9 +57,10 @@ function addProcesses(program: Command): void {
   program.command('worker').description('run agents, scripts and effects').action(run(processes, 'worker'));
   program
     .command('serve')
-    .description('serve the approval pages')
+    .description('serve the approval pages, and read replies')
     .option('--port <n>', 'to listen on', whole(0, 65_535), DEFAULT_PORT)
     .option('--host <address>', 'to listen on', '127.0.0.1')
+    .option('--smtp-port <n>', 'also take replies by SMTP, on this port', whole(0, 65_535))
     .action(run(processes, 'serve'));
   program
     .command('doctor')
@@ -99,9 +106,17 @@ function addApprovals(program: Command): void {
       .description(`${verb} the lines that wait for an approver`)
       .requiredOption('--as <email>', 'the approver')
       .option('--reason <text>', 'kept with the decision; the model is told the reason for a rejection')
+      .option('--if-version <n>', 'only if no line has changed since `approvals show` gave this version', whole(1, 1e9))
       .action(run(code, verb));
   answer('approve').option('--except <numbers>', 'reject these lines instead, as in 3,7', lineNumbers);
   answer('reject');
+  approvals
+    .command('edit <id>')
+    .description('change the editable arguments of a line; its signatures lapse')
+    .requiredOption('--as <email>', 'the approver')
+    .requiredOption('--line <n>', 'its number', whole(1, 1_000_000))
+    .requiredOption('--set <field=value>', 'can be given several times', assignment)
+    .action(run(code, 'edit'));
 }
 
 function addEffects(program: Command): void {
@@ -121,6 +136,26 @@ function addEffects(program: Command): void {
     .action(run(code, 'resolve'));
 }
 
+function addAudit(program: Command): void {
+  const code = () => import('./audit.ts');
+  const audit = program.command('audit').description('export or verify the audit trail');
+  audit
+    .command('export')
+    .description('write the trail to stdout, oldest first')
+    .addOption(
+      new Option('--format <format>', 'JSON Lines or CSV').choices(['jsonl', 'csv']).default('jsonl').conflicts('json'),
+    )
+    .option('--run <id>', 'only this run')
+    .option('--from <date>', 'from this day on, in UTC, as in 2027-01-01')
+    .option('--to <date>', 'up to and including this day')
+    .action(run(code, 'exportTrail'));
+  audit
+    .command('verify')
+    .description('find a changed, removed or reordered entry')
+    .option('--expect <seal>', 'the seal from an earlier check, which must still be there')
+    .action(run(code, 'verify'));
+}
+
 export function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('countersign/package.json');
   const program = new Command('countersign')
@@ -131,6 +166,6 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  for (const add of [addProcesses, addRuns, addApprovals, addEffects]) add(program);
+  for (const add of [addProcesses, addRuns, addApprovals, addEffects, addAudit]) add(program);
   return program;
 }

@@ -1,7 +1,7 @@
 import type { PageOptions } from '../client/backend.ts';
 import type { Run, RunEvent, RunStatus, TraceEntry } from '../core/records.ts';
 import { clip, formatTime, oneLine } from '../core/text.ts';
-import { type Flags, note, noteMore, print, show, showPage, table } from './output.ts';
+import { type Flags, note, noteMore, print, show, showPage, table, write } from './output.ts';
 import { eventLine, follow, statusOf, usageOf } from './progress.ts';
 import { withClient } from './with-client.ts';
 
@@ -81,7 +81,6 @@ function traceLine({ id, via, tool, input, output, error, durationMs }: TraceEnt
 
 /** A trace can have hundreds of thousands of entries, so it is written a page at a time. */
 export function trace(id: string, flags: Flags & PageOptions): Promise<void> {
-  const write = (text: string): Promise<unknown> => new Promise((resolve) => process.stdout.write(text, resolve));
   return withClient(flags, async (client) => {
     let page = await client.runs.trace(id, { limit: flags.limit ?? TRACE_PAGE, after: flags.after });
     if (!flags.json && page.items.length === 0) return print('The run has made no such calls.');

@@ -1,7 +1,10 @@
 import { z } from 'zod';
-import { type Answer, decide, LONGEST_REASON } from '../approvals/decide.ts';
+import { atGate } from '../approvals/authority.ts';
+import { type Answer, type Decided, decide, LONGEST_REASON } from '../approvals/decide.ts';
 import { describeApproval } from '../approvals/describe.ts';
+import { type Edit, type Edited, editLine } from '../approvals/edit.ts';
 import { CountersignError } from '../core/errors.ts';
+import type { Json } from '../core/json.ts';
 import { address } from '../core/policy.ts';
 import {
   APPROVAL_STATUSES,
@@ -12,28 +15,31 @@ import {
   type Verdict,
 } from '../core/records.ts';
 import { parseArguments } from '../core/schema.ts';
-import { getApproval, listApprovals, requestsOf } from '../store/approvals.ts';
+import { getApproval, listApprovals } from '../store/approvals.ts';
 import { getRun } from '../store/runs.ts';
-import type { RequestRow } from '../store/tables.ts';
-import { type Backend, type PageOptions, paging } from './backend.ts';
+import { type Backend, gateOf, type PageOptions, paging } from './backend.ts';
 import { deliver, syncRun } from './relay.ts';
 
 export interface DecideOptions {
-  /** The approver's mail address. Whoever can open the store is trusted to say who is deciding. */
+  /** The approver's mail address. Whoever has the store and the secret is trusted to say who is deciding. */
   as: string;
   decision: Verdict;
   /** At most 4,000 characters. The model is told the reason for a rejection. */
   reason?: string;
   /** With `approve`: the numbers of lines to reject instead. */
   except?: readonly number[];
+  /** The `version` of the approval as it was looked at. If a line has been edited since, nothing is decided. */
+  version?: number;
 }
 
 export interface ApprovalOperations {
   /** Newest first. By default only the pending ones. */
   list(options?: PageOptions & { status?: ApprovalStatus | 'all'; runId?: string }): Promise<Page<Approval>>;
   get(id: string): Promise<Approval>;
-  /** Answers for all the lines that wait for this approver. Each approver answers once. */
+  /** Answers for all the lines that wait for this approver. */
   decide(id: string, options: DecideOptions): Promise<Approval>;
+  /** Changes editable arguments of the line with that number. Its signatures lapse, and it is asked for again. */
+  edit(id: string, options: { as: string; line: number; values: Record<string, Json> }): Promise<Approval>;
 }
 
 const listOptions = z.strictObject({
@@ -52,55 +58,78 @@ export const answerFields = {
 };
 
 const decideOptions = z
-  .strictObject({ ...answerFields, as: address, except: z.array(z.int().min(1)).optional() })
+  .strictObject({
+    ...answerFields,
+    as: address,
+    except: z.array(z.int().min(1)).optional(),
+    version: z.int().optional(),
+  })
   .refine(({ decision, except }) => decision === 'approve' || !except?.length, 'except goes only with approve');
 
-/** Decides, then wakes the run. Returns the approval as the decision left it, and why it was refused, if it was. */
-export async function submit(
+const editOptions = z.strictObject({ as: address, line: z.int().min(1), values: z.record(z.string(), z.json()) });
+
+/** A run that was stopped in Temporal has no lines left to decide. */
+async function syncApproval(backend: Backend, id: string): Promise<void> {
+  await syncRun(backend, await getRun(backend.db, (await getApproval(backend.db, id)).run_id));
+}
+
+/** `beforeWaking` sees the approval as the decision left it. */
+export async function submitAnswer(
   backend: Backend,
-  request: RequestRow,
+  id: string,
   answer: Answer,
-): Promise<{ approval: Approval; refusal?: string }> {
-  const decided = await decide(backend.db, request, { ...answer, reason: answer.reason || undefined });
-  const approval = await describeApproval(backend.db, request.approval_id);
-  if (decided.kind === 'refused') return { approval, refusal: decided.why };
-  if (await deliver(backend, decided.wake)) return { approval };
-  // The signal may have failed because the workflow was terminated, which has now voided the lines.
-  return { approval: await describeApproval(backend.db, request.approval_id) };
+  beforeWaking?: () => Promise<void>,
+): Promise<Decided> {
+  const gate = await gateOf(backend);
+  await syncApproval(backend, id);
+  const { result, wake } = await atGate(gate, id, (sitting) => decide(sitting, answer));
+  await beforeWaking?.();
+  if (wake !== undefined) await deliver(backend, wake);
+  return result;
+}
+
+export async function submitEdit(backend: Backend, id: string, edit: Edit): Promise<Edited> {
+  const { result, wake } = await editLine(await gateOf(backend), id, edit);
+  if (wake !== undefined) await deliver(backend, wake);
+  return result;
 }
 
 export function approvalOperations(backend: Backend, channel: Channel): ApprovalOperations {
   const { db } = backend;
+  const get = async (id: string): Promise<Approval> => {
+    await syncApproval(backend, id);
+    return describeApproval(db, id);
+  };
   return {
+    get,
+
     async list(options = {}) {
       const { status, ...filter } = parseArguments(listOptions, options);
       const { items, next } = await listApprovals(db, { ...filter, status: status === 'all' ? undefined : status });
-      return { items: await Promise.all(items.map(({ id }) => describeApproval(db, id))), next };
-    },
-
-    async get(id) {
-      await syncRun(backend, await getRun(db, (await getApproval(db, id)).run_id));
-      return describeApproval(db, id);
+      const approvals = await Promise.all(items.map(({ id }) => get(id)));
+      return { items: approvals.filter((approval) => status === 'all' || approval.status === status), next };
     },
 
     async decide(id, options) {
       const { as, decision, ...rest } = parseArguments(decideOptions, options);
-      const { run_id } = await getApproval(db, id);
-      const requests = await requestsOf(db, id);
-      const request = requests.find(({ approver }) => approver === as);
-      if (request === undefined) {
-        const why =
-          (await getRun(db, run_id)).requested_by === as
-            ? 'started this run, and so cannot decide'
-            : 'is not an approver of';
-        throw new CountersignError(
-          'refused',
-          `${as} ${why} ${id}. It asks ${requests.map(({ approver }) => approver).join(', ')}.`,
-        );
-      }
-      const { approval, refusal } = await submit(backend, request, { ...rest, verdict: decision, channel });
-      if (refusal !== undefined) throw new CountersignError('refused', refusal);
-      return approval;
+      let approval: Approval | undefined;
+      const decided = await submitAnswer(
+        backend,
+        id,
+        { ...rest, approver: as, verdict: decision, channel },
+        async () => {
+          approval = await describeApproval(db, id);
+        },
+      );
+      if (decided.kind === 'refused') throw new CountersignError('refused', decided.why);
+      return approval ?? get(id);
+    },
+
+    async edit(id, options) {
+      const { as, line, values } = parseArguments(editOptions, options);
+      const edited = await submitEdit(backend, id, { approver: as, channel, number: line, values });
+      if (edited.kind === 'refused') throw new CountersignError('refused', edited.why);
+      return describeApproval(db, id);
     },
   };
 }

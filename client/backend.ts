@@ -1,5 +1,9 @@
 import { z } from 'zod';
+import { keysFit } from '../approvals/audit.ts';
+import type { Books, Gate } from '../approvals/transaction.ts';
 import type { CheckedConfig } from '../core/config.ts';
+import { CountersignError } from '../core/errors.ts';
+import type { Keyring } from '../core/keys.ts';
 import { openStore } from '../store/open.ts';
 import type { Db } from '../store/tables.ts';
 import type { TemporalSettings } from './settings.ts';
@@ -12,6 +16,8 @@ export interface Backend {
   temporal: Temporal;
   /** Loads the config on first use: reading a run should not import the user's tools. */
   config(): Promise<CheckedConfig>;
+  /** Throws if no secret is set. Only reading needs none. */
+  keys(): Keyring;
   close(): Promise<void>;
 }
 
@@ -19,9 +25,13 @@ export async function openBackend(
   databaseUrl: string,
   settings: TemporalSettings,
   loadConfig: () => CheckedConfig | Promise<CheckedConfig>,
+  given: Keyring | undefined,
+  /** Called if the keys are not the store's. Unless it returns true, they are not used. */
+  acceptOtherKeys: () => boolean = () => false,
 ): Promise<Backend> {
   const { db, taskQueue, close } = await openStore(databaseUrl);
   const temporal = new Temporal(settings, taskQueue);
+  const keys = given && ((await keysFit(db, given)) || acceptOtherKeys()) ? given : undefined;
   let config: CheckedConfig | undefined;
   return {
     db,
@@ -31,12 +41,30 @@ export async function openBackend(
       config ??= await loadConfig();
       return config;
     },
+    keys: () => {
+      if (keys !== undefined) return keys;
+      throw new CountersignError(
+        'config',
+        given ? WRONG_SECRET : 'COUNTERSIGN_SECRET is not set. It is needed to seal the audit trail.',
+      );
+    },
     close: async () => {
       await temporal.close();
       await close();
     },
   };
 }
+
+export function booksOf(backend: Backend): Books {
+  return { db: backend.db, keys: backend.keys() };
+}
+
+export async function gateOf(backend: Backend): Promise<Gate> {
+  return { ...booksOf(backend), config: await backend.config() };
+}
+
+export const WRONG_SECRET =
+  "COUNTERSIGN_SECRET is not the secret that last sealed this store's audit trail. After a rotation, put the old one in COUNTERSIGN_PREVIOUS_SECRETS.";
 
 export interface PageOptions {
   /** Default 50, at most 1,000. */

@@ -1,6 +1,7 @@
 import { type Config, checkConfig } from '../core/config.ts';
 import type { Channel } from '../core/records.ts';
 import { type ApprovalOperations, approvalOperations } from './approvals.ts';
+import { type AuditOperations, auditOperations } from './audit.ts';
 import { type Backend, openBackend } from './backend.ts';
 import { type EffectOperations, effectOperations } from './effects.ts';
 import { findConfig, loadConfig } from './load-config.ts';
@@ -12,6 +13,8 @@ export interface ClientOptions {
   config?: Config | string;
   /** Default `COUNTERSIGN_DATABASE_URL`, or else the store of `countersign dev` in the working directory. */
   databaseUrl?: string;
+  /** Default `COUNTERSIGN_SECRET`, or else that of `countersign dev`. Needed to decide, edit, cancel, resolve and verify. */
+  secret?: string;
   /** Default what the `TEMPORAL_*` settings say, or else the server of `countersign dev`. */
   temporal?: { address?: string; namespace?: string };
 }
@@ -21,15 +24,19 @@ export interface Client {
   runs: RunOperations;
   approvals: ApprovalOperations;
   effects: EffectOperations;
+  audit: AuditOperations;
   close(): Promise<void>;
 }
 
-export function connect({ config, databaseUrl, temporal }: ClientOptions): Promise<Backend> {
-  const found = locate(databaseUrl);
+export function connect({ config, databaseUrl, secret, temporal }: ClientOptions): Promise<Backend> {
+  const found = locate({ databaseUrl, secret });
   const { connection, namespace } = found.temporal;
   const settings = temporal?.address ? { connection: { ...connection, address: temporal.address } } : found.temporal;
-  return openBackend(found.databaseUrl, { ...settings, namespace: temporal?.namespace ?? namespace }, () =>
-    typeof config === 'object' ? checkConfig(config) : loadConfig(findConfig(config, found.devConfig)),
+  return openBackend(
+    found.databaseUrl,
+    { ...settings, namespace: temporal?.namespace ?? namespace },
+    () => (typeof config === 'object' ? checkConfig(config) : loadConfig(findConfig(config, found.devConfig))),
+    found.keys,
   );
 }
 
@@ -38,6 +45,7 @@ export function clientOn(backend: Backend, channel: Channel): Client {
     runs: runOperations(backend),
     approvals: approvalOperations(backend, channel),
     effects: effectOperations(backend),
+    audit: auditOperations(backend),
     close: () => backend.close(),
   };
 }

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -44,4 +45,16 @@ export function devIsRunning(directory: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** The secret that `dev` made for itself, if it has. */
+export function devSecret(directory: string): string | undefined {
+  const path = join(directory, 'secret');
+  return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+}
+
+export function makeDevSecret(directory: string): string {
+  const secret = randomBytes(32).toString('hex');
+  writeFileSync(join(directory, 'secret'), secret, { mode: 0o600 });
+  return secret;
 }

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { markDone, markFailed } from '../approvals/ledger.ts';
+import { transact } from '../approvals/transaction.ts';
 import { catchUp } from '../approvals/transitions.ts';
 import { CountersignError } from '../core/errors.ts';
 import type { Json } from '../core/json.ts';
 import { address } from '../core/policy.ts';
 import { EFFECT_STATUSES, type Effect, type EffectStatus, isoTime, type Page } from '../core/records.ts';
 import { parseArguments } from '../core/schema.ts';
-import { describeEffect, findEffect, listEffects, statusNow, updateEffect } from '../store/effects.ts';
+import { describeEffect, findEffect, listEffects, statusNow } from '../store/effects.ts';
 import { enqueue } from '../store/outbox.ts';
-import { withRun } from '../store/runs.ts';
-import { type Backend, type PageOptions, paging } from './backend.ts';
+import { type Backend, booksOf, type PageOptions, paging } from './backend.ts';
 import { deliver } from './relay.ts';
 
 export interface ResolveOptions {
@@ -45,7 +45,8 @@ export function effectOperations(backend: Backend): EffectOperations {
     async resolve(id, options) {
       const { as, happened, output } = parseArguments(resolveOptions, options);
       const { runId } = await describeEffect(db, id);
-      const message = await withRun(db, runId, async (trx, run) => {
+      const message = await transact(booksOf(backend), runId, async (tx) => {
+        const { trx } = tx;
         const effect = await findEffect(trx, id);
         if (effect === undefined || statusNow(effect) !== 'unknown') {
           throw new CountersignError(
@@ -57,10 +58,9 @@ export function effectOperations(backend: Backend): EffectOperations {
           const why = `The last attempt at ${id} could still land until ${isoTime(effect.settled_at)}. Look again after that.`;
           throw new CountersignError('refused', why);
         }
-        await updateEffect(trx, id, { resolved_by: as });
-        if (happened) await markDone(trx, effect, JSON.stringify(output ?? null), `says ${as}`);
-        else await markFailed(trx, effect, `${as} found that it did not happen.`);
-        await catchUp(trx, run);
+        if (happened) await markDone(tx, effect, JSON.stringify(output ?? null), { by: as });
+        else await markFailed(tx, effect, `${as} found that it did not happen.`, as);
+        await catchUp(tx);
         return enqueue(trx, runId, 'resolved', id);
       });
       await deliver(backend, message);

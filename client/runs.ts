@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { transact } from '../approvals/transaction.ts';
 import { endRun } from '../approvals/transitions.ts';
 import { CountersignError } from '../core/errors.ts';
 import { randomId } from '../core/ids.ts';
@@ -17,10 +18,10 @@ import { parseArguments } from '../core/schema.ts';
 import { wellFormed } from '../core/text.ts';
 import { addEvent, eventsAfter } from '../store/events.ts';
 import { enqueue } from '../store/outbox.ts';
-import { describeRun, getRun, insertRun, listRuns, withRun } from '../store/runs.ts';
+import { describeRun, getRun, insertRun, listRuns } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import { readTrace } from '../store/trace.ts';
-import { type Backend, type PageOptions, paging } from './backend.ts';
+import { type Backend, booksOf, type PageOptions, paging } from './backend.ts';
 import { deliver, syncRun } from './relay.ts';
 
 export interface StartOptions {
@@ -149,10 +150,11 @@ export function runOperations(backend: Backend): RunOperations {
     },
 
     async cancel(id) {
-      const message = await withRun(db, id, async (trx, run) => {
+      const message = await transact(booksOf(backend), id, async (tx) => {
+        const { trx, run } = tx;
         if (run.status === 'cancelled') return undefined;
         if (hasEnded(run.status)) throw new CountersignError('refused', `Run ${id} has already ${run.status}.`);
-        await endRun(trx, run, { status: 'cancelled' });
+        await endRun(tx, { status: 'cancelled' });
         return enqueue(trx, id, 'cancel');
       });
       if (message !== undefined) await deliver(backend, message);

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { CountersignError, messageOf } from '../core/errors.ts';
+import { type Keyring, keyring } from '../core/keys.ts';
 import { sqlitePath } from '../store/open.ts';
-import { devIsRunning, readDevState, STATE_DIRECTORY } from './dev-state.ts';
+import { devIsRunning, devSecret, readDevState, STATE_DIRECTORY } from './dev-state.ts';
 
 export interface TemporalSettings {
   connection: ReturnType<typeof loadClientConnectConfig>['connectionOptions'] & { address: string };
@@ -30,15 +31,28 @@ export function variable(name: string): string | undefined {
   return process.env[name] || undefined;
 }
 
+/** A secret with those that it has replaced, which still open links and verify the audit trail. */
+export function keysFrom(secret: string, replaced?: string): Keyring {
+  const previous = [...(variable('COUNTERSIGN_PREVIOUS_SECRETS')?.split(',') ?? []), replaced ?? ''];
+  return keyring(secret, previous.map((each) => each.trim()).filter(Boolean));
+}
+
 export interface Location {
   databaseUrl: string;
   temporal: TemporalSettings;
+  keys: Keyring | undefined;
   /** The config that `dev` was started with. */
   devConfig: string | undefined;
 }
 
 /** Where a client finds the store and Temporal: in the environment, or else with `dev` in the working directory. */
-export function locate(givenDatabaseUrl: string | undefined): Location {
+export function locate({
+  databaseUrl: givenDatabaseUrl,
+  secret,
+}: {
+  databaseUrl?: string;
+  secret?: string;
+} = {}): Location {
   const directory = resolve(STATE_DIRECTORY);
   const state = readDevState(directory);
   const databaseUrl = givenDatabaseUrl ?? variable('COUNTERSIGN_DATABASE_URL') ?? state?.databaseUrl;
@@ -53,5 +67,7 @@ export function locate(givenDatabaseUrl: string | undefined): Location {
     dev?.temporalAddress && variable('TEMPORAL_ADDRESS') === undefined
       ? { ...localTemporal(dev.temporalAddress), isRunning: () => devIsRunning(directory) }
       : configuredTemporal();
-  return { databaseUrl, temporal, devConfig: dev?.config };
+  const current = secret ?? variable('COUNTERSIGN_SECRET') ?? (dev && devSecret(directory));
+  const keys = current === undefined ? undefined : keysFrom(current, dev && devSecret(directory));
+  return { databaseUrl, temporal, keys, devConfig: dev?.config };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { checkTool, type Tool } from './check-tool.ts';
+import type { Groups } from './policy.ts';
 import { LIST_PRICES, type Price } from './price.ts';
 import { parse } from './schema.ts';
 import { type ScriptLimits, type ScriptOptions, scriptLimitsSchema } from './script-limits.ts';
@@ -77,14 +78,14 @@ export function labelOf(definition: unknown, index: number): string {
 
 type Report = (problem: string) => void;
 
-function checkTools({ tools, scripts }: Record<string, unknown>, report: Report): Map<string, Tool> {
+function checkTools({ tools, scripts }: Record<string, unknown>, report: Report, groups: Groups): Map<string, Tool> {
   const checked = new Map<string, Tool>();
   const labels = new Set<string>();
   for (const [index, definition] of (Array.isArray(tools) ? tools : []).entries()) {
     const label = `tool ${labelOf(definition, index)}`;
     if (labels.has(label)) report(`${label}: two tools have this name. Rename or remove one`);
     labels.add(label);
-    const tool = checkTool(definition);
+    const tool = checkTool(definition, groups);
     if (!tool.ok) report(`${label}: ${tool.problem}`);
     else if (scripts === false && !tool.value.callers.includes('model')) {
       report(`${label}: only scripts may call it, and this agent has scripts: false. Add 'model' to its callers`);
@@ -94,10 +95,10 @@ function checkTools({ tools, scripts }: Record<string, unknown>, report: Report)
 }
 
 /** Reports every mistake, not only the first. The agent that it returns is of use only if there was none. */
-export function checkAgent(definition: unknown, report: Report): Agent | undefined {
+export function checkAgent(definition: unknown, report: Report, groups: Groups = {}): Agent | undefined {
   const parsed = parse(agentSchema, definition);
   if (!parsed.ok) report(parsed.problem);
-  const tools = checkTools(Object(definition), report);
+  const tools = checkTools(Object(definition), report, groups);
   if (!parsed.ok) return undefined;
 
   const agent = parsed.value;

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { duration } from './duration.ts';
+import { editableField } from './editable.ts';
 import { messageOf } from './errors.ts';
-import { policySchema } from './policy.ts';
+import { type Groups, resolvePolicy } from './policy.ts';
 import {
+  callback,
   inputJsonSchema,
   isSchema,
   type JsonSchema,
@@ -11,13 +13,10 @@ import {
   parse,
   type Schema,
 } from './schema.ts';
+import { canBeMet, shortfall } from './seats.ts';
 import type { EffectContext, ToolContext } from './tool.ts';
 
 export const SCRIPT_TOOL = 'run_script';
-
-function callback<F>(): z.ZodType<F> {
-  return z.custom<F>((value) => typeof value === 'function', 'must be a function');
-}
 
 const zodSchema = z.custom<Schema>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })');
 
@@ -70,6 +69,9 @@ const destructive = z.strictObject({
     (value) => value !== undefined,
     "a destructive tool needs approvers. Add approval: { approvers: ['ap@example.com'] }, or set effect: 'read' if it changes nothing",
   ),
+  amount: callback<(args: unknown) => unknown>().optional(),
+  summary: callback<(args: unknown, preview: unknown) => unknown>().optional(),
+  editable: z.array(z.string()).default([]),
   preview: callback<(args: unknown, context: ToolContext) => unknown>().optional(),
 });
 
@@ -89,7 +91,7 @@ function reasonOf(error: unknown): string {
   return messageOf(error).replace(/\.$/, '');
 }
 
-export function checkTool(definition: unknown): Parsed<Tool> {
+export function checkTool(definition: unknown, groups: Groups = {}): Parsed<Tool> {
   const { effect } = Object(definition);
   const shape = effect === 'read' ? read : effect === 'write' ? write : destructive;
   const parsed = parse<z.output<typeof shape>>(shape, definition);
@@ -97,8 +99,13 @@ export function checkTool(definition: unknown): Parsed<Tool> {
   const tool = parsed.value;
 
   if (tool.effect === 'destructive' && typeof tool.approval !== 'function') {
-    const policy = parse(z.object({ approval: policySchema }), tool);
+    const policy = resolvePolicy(tool.approval, groups, null);
     if (!policy.ok) return policy;
+    if (!canBeMet(policy.value))
+      return { ok: false, problem: `approval.${shortfall(policy.value)}. Add approvers or lower the quorum` };
+  }
+  if (tool.effect !== 'read' && tool.idempotent && tool.idempotentFor <= tool.timeout) {
+    return { ok: false, problem: 'idempotentFor: must be longer than timeout, or no repeat could ever be safe' };
   }
 
   let inputSchema: JsonSchema;
@@ -110,6 +117,13 @@ export function checkTool(definition: unknown): Parsed<Tool> {
   }
   if (inputSchema.type !== 'object') {
     return { ok: false, problem: 'input: must be an object schema. Wrap it in z.object({ ... })' };
+  }
+  const unfit = tool.effect === 'destructive' && tool.editable.find((name) => !editableField(inputSchema, name));
+  if (typeof unfit === 'string') {
+    return {
+      ok: false,
+      problem: `editable: "${unfit}" is not a string, number or boolean at the top of the input. Remove it`,
+    };
   }
   try {
     return { ok: true, value: { ...tool, inputSchema, outputSchema: tool.output && outputJsonSchema(tool.output) } };

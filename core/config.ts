@@ -1,23 +1,48 @@
 import { z } from 'zod';
 import { type Agent, type AgentDefinition, checkAgent, labelOf } from './agent.ts';
 import { CountersignError } from './errors.ts';
-import { address } from './policy.ts';
+import { type MailConfig, mailSchema } from './mail-config.ts';
+import { periodEnd, periodStart } from './period.ts';
+import { address, type Groups } from './policy.ts';
 import { parse } from './schema.ts';
 
 export interface Config {
   agents: readonly AgentDefinition[];
-  mail?: {
-    /** The sender's address. Default `countersign@` and the host of the public URL. */
-    from?: string;
-  };
+  /** Lists of mail addresses, by a name that policies can use. */
+  groups?: Groups;
+  /**
+   * From `start` to `end`, `to` may sign in the place of `from`. Each is a date, which counts whole and in UTC,
+   * or a time with its offset, as in `'2027-01-04T09:00:00+01:00'`.
+   */
+  delegations?: readonly { from: string; to: string; start: string; end: string }[];
+  mail?: MailConfig;
   /** How many scripts one worker runs at a time, each on a thread of its own. Default 16. */
   sandboxThreads?: number;
 }
 
+const groupsSchema = z
+  .record(z.string().regex(/^[^@]+$/), z.array(address), {
+    error: ({ code }) => (code === 'invalid_key' ? 'the name of a group cannot have an @' : undefined),
+  })
+  .transform((groups) => Object.entries(groups).map(([name, members]) => [name.trim().toLowerCase(), members] as const))
+  .refine((entries) => new Map(entries).size === entries.length, 'two names differ only in letter case')
+  .transform((entries): Groups => Object.fromEntries(entries));
+
+const delegation = z
+  .strictObject({
+    from: address,
+    to: address,
+    start: periodStart,
+    end: periodEnd,
+  })
+  .refine(({ start, end }) => start < end, 'it ends before it starts');
+
 const configSchema = z.strictObject(
   {
     agents: z.array(z.unknown()).min(1, 'is empty. Add one with defineAgent({ name, instructions, tools })'),
-    mail: z.strictObject({ from: address.optional() }).prefault({}),
+    groups: groupsSchema.default({}),
+    delegations: z.array(delegation).default([]),
+    mail: mailSchema.prefault({}),
     sandboxThreads: z.int().min(1).max(256).default(16),
   },
   { error: ({ code }) => (code === 'invalid_type' ? 'expected defineConfig({ agents: [...] })' : undefined) },
@@ -39,7 +64,7 @@ export function checkConfig(config: unknown): CheckedConfig {
   const agents = new Map<string, Agent>();
   for (const [index, definition] of parsed.value.agents.entries()) {
     const report = (problem: string): void => void problems.push(`agent ${labelOf(definition, index)}, ${problem}`);
-    const agent = checkAgent(definition, report);
+    const agent = checkAgent(definition, report, parsed.value.groups);
     if (agent === undefined) continue;
     if (agents.has(agent.name)) report('name: two agents have it. Rename or remove one');
     agents.set(agent.name, agent);

@@ -1,25 +1,46 @@
 import { z } from 'zod';
 import { type Duration, duration } from './duration.ts';
+import { CHANNELS, type Channel } from './records.ts';
+import { type Parsed, parse } from './schema.ts';
 
-/** Who must sign a line before it runs. */
-export interface ApprovalPolicy {
-  /** Mail addresses, in any letter case. */
+interface Panel {
+  /** Mail addresses and names of the config's `groups`, in any letter case. */
   approvers: readonly string[];
-  /** How many different approvers must approve. One rejection is always enough to reject. Default 1. */
+  /** How many different people must approve. One rejection is always enough to reject. Default 1. */
   quorum?: number;
-  /** How long the approvers have. Silence never approves. Default `'7d'`. */
+}
+
+/** Who must sign a line before it runs: one panel of approvers, or several in order. */
+export type ApprovalPolicy = (Panel | { stages: readonly (Panel & { name?: string })[] }) & {
+  /** How long the approvers have, for all stages together. Silence never approves. Default `'7d'`. */
   expiresAfter?: Duration;
   /** How long an approved line may wait to run before its signatures lapse. Default `'3d'`. */
   validFor?: Duration;
-}
+  /** Default `'1d'`. */
+  remindEvery?: Duration | false;
+  /** When a stage has waited this long, these people are asked as well. */
+  escalate?: { after: Duration; to: readonly string[] };
+  /** The ways of deciding that count. Default all. */
+  channels?: readonly Channel[];
+};
 
-/** A policy with its defaults filled in, as it is stored with a line. */
-export interface Policy {
+export interface Stage {
+  name: string | null;
   approvers: string[];
   quorum: number;
+}
+
+/** A policy as it is stored with a line: groups spelled out, the requester taken out, defaults filled in. */
+export interface Policy {
+  stages: Stage[];
+  escalate: { after: number; to: string[] } | null;
+  channels: Channel[];
   expiresAfter: number;
   validFor: number;
+  remindEvery: number | null;
 }
+
+export type Groups = Readonly<Record<string, readonly string[]>>;
 
 /** One bare address: nothing that a mail library could read as a name, a group or a second recipient. */
 export const address: z.ZodType<string> = z
@@ -31,21 +52,62 @@ export const address: z.ZodType<string> = z
 
 const NO_APPROVERS = "names nobody. Give at least one mail address, as in approvers: ['ap@example.com']";
 
-export const policySchema: z.ZodType<Policy> = z
-  .strictObject({
-    approvers: z
-      .array(address, NO_APPROVERS)
-      .min(1, NO_APPROVERS)
-      .transform((approvers) => [...new Set(approvers)]),
-    quorum: z.int().min(1).default(1),
+function policySchema(groups: Groups) {
+  const entry = z.string().transform((text, context) => {
+    const name = text.trim().toLowerCase();
+    if (Object.hasOwn(groups, name)) return groups[name] ?? [];
+    const parsed = address.safeParse(name);
+    if (parsed.success) return [parsed.data];
+    context.addIssue(`must be one mail address, such as ap@example.com, or the name of one of the config's groups`);
+    return z.NEVER;
+  });
+  const people = z
+    .array(entry, NO_APPROVERS)
+    .min(1, NO_APPROVERS)
+    .transform((lists) => [...new Set(lists.flat())]);
+  const panel = { approvers: people, quorum: z.int().min(1).max(100).default(1) };
+  const rules = {
+    escalate: z.strictObject({ after: duration(0, '365d'), to: people }).optional(),
+    channels: z
+      .array(z.enum(CHANNELS))
+      .min(1)
+      .default([...CHANNELS]),
     expiresAfter: duration('7d', '365d'),
     validFor: duration('3d', '365d'),
-  })
-  .superRefine(({ approvers, quorum }, context) => {
-    if (approvers.length === 0 || quorum <= approvers.length) return;
-    context.addIssue({
-      code: 'custom',
-      path: ['quorum'],
-      message: `${quorum} is more than the number of different approvers (${approvers.length}). Add approvers or lower the quorum`,
-    });
-  });
+    remindEvery: z.preprocess((value) => (value === false ? null : (value ?? '1d')), duration('1d', '365d').nullable()),
+  };
+  const stages = z
+    .array(z.strictObject({ ...panel, name: z.string().max(100).optional() }))
+    .min(1)
+    .max(10);
+  return {
+    staged: z.object({ approval: z.strictObject({ ...rules, stages }) }),
+    single: z.object({ approval: z.strictObject({ ...rules, ...panel }) }),
+  };
+}
+
+const schemas = new WeakMap<Groups, ReturnType<typeof policySchema>>();
+
+/** Whether enough people are left to meet the result is a separate question: see `canBeMet`. */
+export function resolvePolicy(approval: unknown, groups: Groups, requester: string | null): Parsed<Policy> {
+  const shapes = schemas.get(groups) ?? policySchema(groups);
+  schemas.set(groups, shapes);
+  const shape = 'stages' in Object(approval) ? shapes.staged : shapes.single;
+  const parsed = parse<z.output<typeof shape>>(shape, { approval });
+  if (!parsed.ok) return parsed;
+
+  const stated = parsed.value.approval;
+  const { escalate, channels, expiresAfter, validFor, remindEvery } = stated;
+  if (escalate !== undefined && escalate.after >= expiresAfter) {
+    return { ok: false, problem: 'approval.escalate.after: must be shorter than expiresAfter' };
+  }
+  const others = (people: string[]): string[] => people.filter((person) => person !== requester);
+  const panels = 'stages' in stated ? stated.stages : [{ ...stated, name: undefined }];
+  const stages = panels.map(({ name, approvers, quorum }) => ({
+    name: name ?? null,
+    approvers: others(approvers),
+    quorum,
+  }));
+  const escalation = escalate ? { after: escalate.after, to: others(escalate.to) } : null;
+  return { ok: true, value: { stages, escalate: escalation, channels, expiresAfter, validFor, remindEvery } };
+}

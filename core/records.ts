@@ -1,4 +1,5 @@
 import type { Json } from './json.ts';
+import type { Amount } from './money.ts';
 import type { Tokens } from './price.ts';
 import type { Caller } from './tool.ts';
 
@@ -113,8 +114,16 @@ export interface Line {
   status: LineStatus;
   /** Why it did not run, or why it is asked for again. */
   reason: string | null;
+  summary: string | null;
+  amount: Amount | null;
+  /** The approver who changed its arguments. */
+  editedBy: string | null;
+  /** The stage that waits, or else the last one. `approvers`, `quorum` and `signatures` are of that stage. */
+  stage: { number: number; of: number; name: string | null };
   approvers: string[];
   quorum: number;
+  signatures: number;
+  /** Everyone whose approval counts, in all stages. */
   approvedBy: string[];
   expiresAt: string;
 }
@@ -129,12 +138,18 @@ export const APPROVAL_STATUSES = [
 ] as const;
 export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
 export type Verdict = 'approve' | 'reject';
-export type Channel = 'link' | 'cli' | 'client';
+export const CHANNELS = ['link', 'reply', 'cli', 'client'] as const;
+export type Channel = (typeof CHANNELS)[number];
 
 export interface Decision {
   approver: string;
   decision: Verdict;
   channel: Channel;
+  /** The numbers of the lines that they approved, and that they rejected. */
+  approved: number[];
+  rejected: number[];
+  /** For a delegate: in whose place they signed. */
+  actingFor: string[];
   reason: string | null;
   at: string;
 }
@@ -155,8 +170,28 @@ export interface Approval {
   earlierFailedCalls: number;
   lines: Line[];
   decisions: Decision[];
-  mail: { to: string; sentAt: string | null; error: string | null }[];
+  /** Rises whenever a line is revised. */
+  version: number;
+  /** One entry for each request. `error` is why it cannot be sent; `bounce` is what came back. */
+  mail: { to: string; sentAt: string | null; error: string | null; bounce: string | null }[];
   createdAt: string;
+}
+
+export type AuditKind =
+  'lines' | 'request' | 'mail' | 'bounce' | 'decision' | 'refusal' | 'edit' | 'policy' | 'closed' | 'effect';
+
+export interface AuditEntry {
+  /** Counts from 1, with no gaps, over the whole store. */
+  seq: number;
+  at: string;
+  runId: string;
+  kind: AuditKind;
+  /** The approval or effect that it is about. */
+  subject: string;
+  actor: string | null;
+  data: Json;
+  /** Chains it to the entry before. */
+  seal: string;
 }
 
 export interface Page<T> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CountersignError } from './errors.ts';
 import { clip } from './text.ts';
+import { withTimeout } from './timeouts.ts';
 
 /** A zod 4 schema. Structural, so that one made with the user's own copy of zod fits too. */
 export interface Schema<Output = unknown, Input = unknown> {
@@ -37,9 +38,9 @@ export function parseArguments<T>(schema: z.ZodType<T>, value: unknown): T {
   return parsed.value;
 }
 
-/** Parses with a user's schema, which may have asynchronous refinements. */
-export async function parseWith(schema: Schema, value: unknown): Promise<Parsed<unknown>> {
-  return outcome(await z.safeParseAsync(schema as z.ZodType, value));
+/** Parses with a user's schema, whose refinements may be asynchronous and so may hang. Throws if they do. */
+export async function parseWith(schema: Schema, value: unknown, timeoutMs: number): Promise<Parsed<unknown>> {
+  return outcome(await withTimeout(timeoutMs, () => z.safeParseAsync(schema as z.ZodType, value)));
 }
 
 /** What a `$ref` within `root` points to. */
@@ -64,4 +65,8 @@ export function outputJsonSchema(schema: Schema): JsonSchema {
       if (zodSchema._zod.def.type === 'date') jsonSchema.type = 'string';
     },
   });
+}
+
+export function callback<F>(): z.ZodType<F> {
+  return z.custom<F>((value) => typeof value === 'function', 'must be a function');
 }

@@ -1,4 +1,5 @@
 import type { Duration } from './duration.ts';
+import type { Amount } from './money.ts';
 import type { ApprovalPolicy } from './policy.ts';
 import type { Schema } from './schema.ts';
 
@@ -69,6 +70,12 @@ interface DestructiveDefinition<I extends Schema, O extends Schema> extends Chan
   approval: ApprovalPolicy | Method<I['_zod']['output'], Awaitable<ApprovalPolicy>>;
   /** Facts for the approver. Read again just before the tool runs: if they changed, the line is asked for again. */
   preview?(args: I['_zod']['output'], context: ToolContext): unknown;
+  /** The money that the line moves. Approvers see it, and its totals by currency. */
+  amount?(args: I['_zod']['output']): Amount;
+  /** One line for the approver's list. It is given what `preview` returned, after a trip through JSON. */
+  summary?(args: I['_zod']['output'], preview: ReturnType<typeof JSON.parse>): string;
+  /** The arguments that an approver may change: strings, numbers or booleans. Default none. */
+  editable?: readonly string[];
 }
 
 /** Typed as a method, so that tools with different arguments fit in one array. */

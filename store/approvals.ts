@@ -21,9 +21,12 @@ export async function listApprovals(
   return toPage(rows, paging.limit, ({ id }) => id);
 }
 
-export async function insertApproval(trx: Db, approval: ApprovalRow, requests: RequestRow[]): Promise<void> {
+export async function insertApproval(trx: Db, approval: ApprovalRow): Promise<void> {
   await trx.insertInto('approvals').values(approval).execute();
-  await inBatches(requests, (batch) => trx.insertInto('requests').values(batch).execute());
+}
+
+export async function insertRequest(trx: Db, request: RequestRow): Promise<void> {
+  await trx.insertInto('requests').values(request).execute();
 }
 
 export async function setApprovalStatus(trx: Db, id: string, status: ApprovalStatus): Promise<void> {
@@ -35,33 +38,13 @@ export function findRequest(db: Db, id: string): Promise<RequestRow | undefined>
 }
 
 export function requestsOf(db: Db, approvalId: string): Promise<RequestRow[]> {
-  return db.selectFrom('requests').selectAll().where('approval_id', '=', approvalId).orderBy('approver').execute();
-}
-
-/** The pending approvals of a run for which some mail has not gone out. */
-export async function unmailedApprovals(db: Db, runId: string): Promise<string[]> {
-  const rows = await db
-    .selectFrom('approvals')
-    .innerJoin('requests', 'approval_id', 'approvals.id')
-    .select('approvals.id')
-    .distinct()
-    .where('run_id', '=', runId)
-    .where('status', '=', 'pending')
-    .where('sent_at', 'is', null)
+  return db
+    .selectFrom('requests')
+    .selectAll()
+    .where('approval_id', '=', approvalId)
+    .orderBy('created_at')
+    .orderBy('approver')
     .execute();
-  return rows.map(({ id }) => id);
-}
-
-/** False if the mail has gone, or another attempt is sending it now. */
-export async function claimSending(db: Db, requestId: string, until: number): Promise<boolean> {
-  const { numUpdatedRows } = await db
-    .updateTable('requests')
-    .set({ sending_until: until })
-    .where('id', '=', requestId)
-    .where('sent_at', 'is', null)
-    .where('sending_until', '<=', Date.now())
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows === 1n;
 }
 
 export async function updateRequest(trx: Db, id: string, change: Partial<RequestRow>): Promise<void> {
@@ -69,7 +52,7 @@ export async function updateRequest(trx: Db, id: string, change: Partial<Request
 }
 
 export function decisionsOf(db: Db, approvalId: string): Promise<DecisionRow[]> {
-  return db.selectFrom('decisions').selectAll().where('approval_id', '=', approvalId).orderBy('created_at').execute();
+  return db.selectFrom('decisions').selectAll().where('approval_id', '=', approvalId).orderBy('decision').execute();
 }
 
 export async function insertDecision(trx: Db, decision: DecisionRow, signatures: SignatureRow[]): Promise<void> {
@@ -78,7 +61,13 @@ export async function insertDecision(trx: Db, decision: DecisionRow, signatures:
 }
 
 export function signaturesOfLine(db: Db, { id, revision }: LineRow): Promise<SignatureRow[]> {
-  return db.selectFrom('signatures').selectAll().where('line_id', '=', id).where('revision', '=', revision).execute();
+  return db
+    .selectFrom('signatures')
+    .selectAll()
+    .where('line_id', '=', id)
+    .where('revision', '=', revision)
+    .orderBy('decision')
+    .execute();
 }
 
 /** By line id. */
@@ -87,7 +76,7 @@ export async function signaturesOfApproval(db: Db, approvalId: string): Promise<
     .selectFrom('signatures')
     .selectAll()
     .where('approval_id', '=', approvalId)
-    .orderBy('created_at')
+    .orderBy('decision')
     .execute();
   const byLine = new Map<string, SignatureRow[]>();
   for (const row of rows) byLine.set(row.line_id, [...(byLine.get(row.line_id) ?? []), row]);

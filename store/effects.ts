@@ -33,15 +33,21 @@ export async function keyHolder(db: Db, { tool, key }: Pick<LineRow, 'tool' | 'k
     .executeTakeFirst();
 }
 
-/** False if the key is taken. The primary key settles a race between runs. */
-export async function claimKey(trx: Db, { id, tool, key }: LineRow): Promise<boolean> {
+/** False if another line has the key. The primary key settles a race between runs. */
+export async function claimKey(trx: Db, { id, tool, key }: Pick<LineRow, 'id' | 'tool' | 'key'>): Promise<boolean> {
   if (key === null) return true;
-  const { numInsertedOrUpdatedRows } = await trx
+  const row = { tool, key_hash: contentHash(key) };
+  await trx
     .insertInto('effect_keys')
-    .values({ tool, key_hash: contentHash(key), line_id: id })
+    .values({ ...row, line_id: id })
     .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirstOrThrow();
-  return numInsertedOrUpdatedRows === 1n;
+    .execute();
+  const holder = await trx
+    .selectFrom('effect_keys')
+    .select('line_id')
+    .where((eb) => eb.and(row))
+    .executeTakeFirst();
+  return holder?.line_id === id;
 }
 
 export async function releaseKey(trx: Db, lineId: string): Promise<void> {

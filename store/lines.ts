@@ -32,8 +32,9 @@ export function linesOfTurn(db: Db, { runId, turn }: TurnRef): Promise<LineWithE
     .execute();
 }
 
+/** Every revision that the approval has held, oldest first. */
 export function linesOfApproval(db: Db, approvalId: string): Promise<LineWithEffect[]> {
-  return withEffects(db).where('approval_id', '=', approvalId).orderBy('number').execute();
+  return withEffects(db).where('approval_id', '=', approvalId).orderBy('number').orderBy('lines.revision').execute();
 }
 
 export async function turnHasLines(db: Db, { runId, turn }: TurnRef): Promise<boolean> {
@@ -50,31 +51,33 @@ export async function insertLines(trx: Db, lines: LineRow[]): Promise<void> {
   await inBatches(lines, (batch) => trx.insertInto('lines').values(batch).execute());
 }
 
-/** Changes the latest revision of each line. */
 export async function setLineStatus(trx: Db, ids: string[], status: GateStatus, reason: string | null): Promise<void> {
+  await updateLines(trx, ids, { status, reason: writeText(reason) });
+}
+
+/** Changes the latest revision of each line. */
+export async function updateLines(trx: Db, ids: string[], change: Partial<LineRow>): Promise<void> {
   await inBatches(ids, (batch) =>
-    trx
-      .updateTable('lines')
-      .set({ status, reason: writeText(reason) })
-      .where('id', 'in', batch)
-      .where('status', '!=', 'superseded')
-      .execute(),
+    trx.updateTable('lines').set(change).where('id', 'in', batch).where('status', '!=', 'superseded').execute(),
   );
 }
 
-/** The first reason given for each call that a person has rejected in this run, by its hash. */
-export async function rejectedCalls(db: Db, runId: string): Promise<Map<string, JsonText | null>> {
+/** The calls that a person has turned down in this run, by rejecting or by editing them: the reason, by hash. */
+export async function declinedCalls(db: Db, runId: string): Promise<Map<string, JsonText | null>> {
   const rows = await db
     .selectFrom('lines')
-    .select(['call_hash', 'reason'])
-    .where('run_id', '=', runId)
-    .where('status', '=', 'rejected')
-    .where('approval_id', 'is not', null)
+    .leftJoin('lines as next', (join) =>
+      join.onRef('next.id', '=', 'lines.id').on('next.revision', '=', (eb) => eb('lines.revision', '+', 1)),
+    )
+    .select(['lines.call_hash', 'lines.reason'])
+    .where('lines.run_id', '=', runId)
+    .where('lines.approval_id', 'is not', null)
+    .where((eb) => eb.or([eb('lines.status', '=', 'rejected'), eb('next.call_hash', '!=', eb.ref('lines.call_hash'))]))
     .execute();
   return new Map(rows.map(({ call_hash, reason }) => [call_hash, reason]));
 }
 
-export interface OpenLine extends Pick<LineRow, 'id' | 'turn' | 'status' | 'approval_id' | 'expires_at'> {
+export interface OpenLine extends Pick<LineRow, 'id' | 'turn' | 'status' | 'approval_id' | 'expires_at' | 'retry_at'> {
   effect_status: EffectStatus | null;
   recheck_at: number | null;
 }
@@ -90,6 +93,7 @@ export function openLines(db: Db, runId: string): Promise<OpenLine[]> {
       'expires_at',
       'effects.status as effect_status',
       'recheck_at',
+      'retry_at',
     ])
     .where('lines.run_id', '=', runId)
     .where('lines.status', 'in', ['pending', 'approved'])
@@ -98,4 +102,8 @@ export function openLines(db: Db, runId: string): Promise<OpenLine[]> {
     .orderBy('position')
     .orderBy('seq')
     .execute();
+}
+
+export function pendingLines(db: Db, runId: string): Promise<LineRow[]> {
+  return db.selectFrom('lines').selectAll().where('run_id', '=', runId).where('status', '=', 'pending').execute();
 }

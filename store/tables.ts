@@ -1,6 +1,7 @@
 import type { Kysely } from 'kysely';
 import type {
   ApprovalStatus,
+  AuditKind,
   Channel,
   EffectStatus,
   GateStatus,
@@ -115,7 +116,14 @@ export interface LineRow extends StepColumns {
   tool: string;
   /** As parsed by the tool's schema. This is what is shown, signed and run. */
   input: JsonText;
+  /** As proposed, with any edits. An edit or a changed schema parses it anew. */
+  raw_input: JsonText;
+  /** Of the input schema that parsed it. */
+  schema_hash: string;
   preview: JsonText;
+  summary: JsonText | null;
+  amount: JsonText | null;
+  edited_by: string | null;
   /** Of tool and arguments alone, to find an equal line that was rejected. */
   call_hash: string;
   /** Null for a `write` tool, and for a line that failed before its policy was known. */
@@ -125,7 +133,10 @@ export interface LineRow extends StepColumns {
   reason: JsonText | null;
   approval_id: string | null;
   number: number | null;
+  asked_at: Time;
   expires_at: Time | null;
+  /** Set while an approved line cannot begin, for a cause that may pass. */
+  retry_at: Time | null;
 }
 
 /** What one approver is asked in one approval. */
@@ -136,14 +147,41 @@ export interface RequestRow {
   /** `[line id, revision, content hash]` for each line shown. */
   shown: JsonText;
   expires_at: Time;
-  sending_until: Time;
+  /** The number of the decision that answered it. */
+  decision: number | null;
+  remind_at: Time | null;
+  bounce: JsonText | null;
+  created_at: Time;
+}
+
+/** A mail to the approver of a request. */
+export interface NoticeRow {
+  request_id: string;
+  /** Counts from 0, which is the request itself. */
+  number: number;
+  kind: 'request' | 'reminder' | 'receipt' | 'answer';
+  text: JsonText | null;
+  in_reply_to: JsonText | null;
+  /** Null once it has gone, or is no longer needed. */
+  due_at: Time | null;
+  attempts: number;
   sent_at: Time | null;
-  send_error: JsonText | null;
+  error: JsonText | null;
+}
+
+/** A mail that has come in. */
+export interface InboxRow {
+  id: string;
+  request_id: string | null;
+  /** The start of a mail that belongs to no request. The others are in the audit trail. */
+  unmatched: JsonText | null;
+  received_at: Time;
 }
 
 export interface DecisionRow {
-  request_id: string;
   approval_id: string;
+  /** Counts from 1 in each approval. */
+  decision: number;
   approver: string;
   verdict: Verdict;
   channel: Channel;
@@ -155,11 +193,25 @@ export interface DecisionRow {
 export interface SignatureRow {
   line_id: string;
   revision: number;
-  approver: string;
   approval_id: string;
+  decision: number;
+  approver: string;
+  /** Whose place in the policy it fills: the approver's own, unless they are a delegate. */
+  seat: string;
   verdict: Verdict;
   hash: string;
   created_at: Time;
+}
+
+export interface AuditRow {
+  seq: number;
+  at: Time;
+  run_id: string;
+  kind: AuditKind;
+  subject: string;
+  actor: string | null;
+  data: JsonText;
+  seal: string;
 }
 
 /** The ledger. */
@@ -173,6 +225,9 @@ export interface EffectRow {
   attempt: number;
   /** 1 while an earlier attempt may have happened. */
   in_doubt: 0 | 1;
+  /** What the tool could do at the first attempt. A later deployment cannot make that attempt safe to repeat. */
+  repeatable_until: Time;
+  reconcilable: 0 | 1;
   lease_until: Time;
   /** From then on, the last attempt can no longer land, and "it did not happen" can be believed. */
   settled_at: Time;
@@ -207,6 +262,9 @@ interface Tables {
   approvals: ApprovalRow;
   lines: LineRow;
   requests: RequestRow;
+  notices: NoticeRow;
+  inbox: InboxRow;
+  audit: AuditRow;
   decisions: DecisionRow;
   signatures: SignatureRow;
   effects: EffectRow;

@@ -18,9 +18,9 @@ test('on a phone with no JavaScript, the page is styled, fits, and takes a decis
   expect(await page.locator('b').count()).toBe(0);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   // The styles got past the content security policy, and the buttons are big enough for a thumb.
-  expect((await page.getByRole('button', { name: 'Approve all 2' }).boundingBox()).height).toBeGreaterThanOrEqual(44);
+  expect((await page.getByRole('button', { name: 'Approve ticked' }).boundingBox()).height).toBeGreaterThanOrEqual(44);
 
-  await page.keyboard.press('Tab');
+  await page.getByLabel('Reason').focus();
   await page.keyboard.type('Wrong account.\nAsk first.');
   for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   await page.getByRole('heading', { name: 'You rejected this request' }).waitFor();
@@ -30,7 +30,7 @@ test('on a phone with no JavaScript, the page is styled, fits, and takes a decis
   const approved = await stack.start();
   await page.setContent((await stack.nextMail()).html);
   await page.getByRole('link', { name: 'Review and decide' }).click();
-  await page.getByRole('button', { name: 'Approve all 2' }).click();
+  await page.getByRole('button', { name: 'Approve ticked' }).click();
   await page.getByRole('heading', { name: 'You approved this request' }).waitFor();
   await stack.runs.wait(approved);
   expect(paid).toHaveLength(2);

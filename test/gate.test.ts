@@ -24,7 +24,7 @@ test('a direct call waits for the link in the mail, and then runs once', async (
   const stack = await setUp({ tools: [tool], replies: [{ text: 'It is due.', calls: [pay('a', 1250)] }, report] });
   const id = await stack.start('Pay what is due.');
   const mail = await stack.nextMail();
-  expect(mail).toMatchObject({ to: APPROVER, subject: '[clerk] Approve 1 change: pay' });
+  expect(mail).toMatchObject({ to: APPROVER, subject: '[clerk] Approval needed for 1 change: pay' });
   for (const body of [mail.text, mail.html, await (await fetch(mail.link)).text()]) {
     for (const fact of ['1250', 'Payee of a', 'Pay what is due.']) expect(body).toContain(fact);
     expect(body).toMatch(/Written by the model, and not checked[\s\S]{1,40}It is due\./);
@@ -64,7 +64,7 @@ test('a mail scanner that opens the link changes nothing and uses nothing up', a
     await post(link, { decision: 'yes' }),
     await post(link, 'decision=reject&decision=approve'),
     await post(link, { decision: 'approve', reason: 'x'.repeat(4001) }),
-    await post(link, { decision: 'approve', reason: 'x'.repeat(100_000) }),
+    await post(link, { decision: 'approve', reason: 'x'.repeat(600_000) }),
   ];
   expect(bad.map(({ status }) => status)).toEqual([400, 400, 400, 400, 413]);
   expect(await stack.pending(id)).toMatchObject({ decisions: [] });
@@ -83,7 +83,7 @@ test('a token is bound to its approval, its approver and the content that it sho
   });
   const [first, second] = [await stack.start('ab'), await stack.start('c')];
   const [a, b, c] = await Promise.all(
-    [...'abc'].map(async (id) => (await stack.nextMail(({ to }) => to[0] === id)).link),
+    [...'abc'].map(async (id) => (await stack.nextMail(({ to, link }) => link && to[0] === id)).link),
   );
   const signature = (link) => link.slice(-26);
   const forged = [
@@ -96,7 +96,7 @@ test('a token is bound to its approval, its approver and the content that it sho
   for (const link of forged)
     expect([(await fetch(link)).status, (await post(link, { decision: 'approve' })).status]).toEqual([404, 404]);
 
-  expect(await (await fetch(a)).text()).not.toContain('2. pay');
+  expect(await (await fetch(a)).text()).not.toContain('line-2');
   await post(a, { decision: 'approve' });
   await expect.poll(() => ids(paid)).toEqual(['a']);
   expect((await stack.pending(first)).lines[1].status).toBe('pending');
@@ -142,7 +142,7 @@ test('all the changes of a turn are gated, in one approval, while its reads and 
     { output: 1 },
     { output: { receipt: 'r-b' } },
   ]);
-  expect(stack.mail).toHaveLength(1);
+  expect(stack.mail.filter(({ link }) => link)).toHaveLength(1);
   expect((await stack.effects.list({ runId: id })).items).toHaveLength(5);
 });
 
@@ -221,7 +221,7 @@ test('arguments that changed after a signature do not run', async () => {
   await db.transaction().execute(async (trx) => {
     await trx
       .insertInto('signatures')
-      .values({ ...signature, approver: 'cfo@example.com' })
+      .values({ ...signature, decision: 2, approver: 'cfo@example.com', seat: 'cfo@example.com' })
       .execute();
     await trx.updateTable('lines').set({ status: 'approved', input: '{"id":"a","cents":999999}' }).execute();
   });
@@ -273,7 +273,11 @@ test.for(['before', 'during', 'after'])(
 
     expect((await handle.describe()).runId).not.toBe(original);
     expect(told(await stack.runs.get(id))[2].json.status).toBe('done');
-    expect({ payments, reads, mails: stack.mail.length }).toEqual({ payments: 1, reads: 2, mails: 1 });
+    expect({ payments, reads, mails: stack.mail.filter(({ link }) => link).length }).toEqual({
+      payments: 1,
+      reads: 2,
+      mails: 1,
+    });
     expect(stack.model.requests.filter(({ messages }) => messages.length === 1)).toHaveLength(1);
   },
 );
@@ -293,19 +297,19 @@ test('a quorum needs different people, and never counts the requester', async ()
   await stack.runs.wait(id);
   expect(paid).toHaveLength(1);
 
-  expect(told(await stack.run('3', { as: 'c@example.com' }))[0].text).toContain('leaves too few approvers');
+  expect(told(await stack.run('3', { as: 'c@example.com' }))[0].text).toContain('c@example.com started this run');
   expect(told(await stack.run('4'))[0].text).toContain('4 is more than the number of different approvers');
   expect(paid).toHaveLength(1);
 });
 
 test('silence never approves: the request expires, and its link says so', async () => {
-  const { tool, paid } = bank({ approval: { approvers: [APPROVER], expiresAfter: '3s' } });
+  const { tool, paid } = bank({ approval: { approvers: [APPROVER], expiresAfter: '5s' } });
   const stack = await setUp({ tools: [tool], replies: [calls(pay('a')), report] });
   expect(told(await stack.run())).toMatchObject([{ isError: false, json: { status: 'expired' } }]);
   const { link } = await stack.nextMail();
   const page = await (await fetch(link)).text();
   expect(page).toContain('This request has expired');
-  expect(page).not.toContain('<form');
+  expect(page).not.toContain('name="decision"');
   expect((await post(link, { decision: 'approve' })).status).toBe(409);
   expect((await stack.approvals.list({ status: 'expired' })).items).toHaveLength(1);
   expect(paid).toEqual([]);
@@ -345,8 +349,8 @@ test.for([
   const id = await stack.start();
   const { link } = await stack.nextMail();
   await temporalCli('workflow', verb, '-w', id);
-  expect(await stack.runs.wait(id)).toMatchObject(end);
   const answer = await post(link, { decision: 'approve' });
+  expect(await stack.runs.wait(id)).toMatchObject(end);
   expect([answer.status, await answer.text()]).toEqual([409, expect.stringContaining('This request was cancelled')]);
   expect(paid).toEqual([]);
 });
@@ -404,5 +408,5 @@ test('markup and control characters from tools, the model and approvers stay tex
     expect(text).not.toMatch(/(?![\r\n])[\p{Cc}\p{Cf}]/u);
   expect(mail.text).not.toMatch(/^Bcc:/m);
   expect((await stack.runs.get(id)).task).toBe(hostile);
-  expect(stack.mail).toHaveLength(1);
+  expect(stack.mail.filter(({ link }) => link)).toHaveLength(1);
 });

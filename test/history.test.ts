@@ -53,7 +53,7 @@ test('a large batch continues as new inside the gate, and each line runs once', 
   const code = `for (let n = 1; n <= 650; n++) propose.pay({ id: '${MARKER}' + n, cents: n })`;
   const stack = await setUp({ tools: [tool], replies: [calls(script(code)), report] });
   const id = await stack.start();
-  expect((await stack.nextMail()).text).toContain('Not shown here: 630 lines');
+  expect((await stack.nextMail()).text).toContain('Not listed here: 250 lines');
   await stack.approve(id, { reason: MARKER });
   expect(told(await stack.runs.wait(id))[0].json.lines).toMatchObject({ proposed: 650, done: 650 });
   expect([paid.length, new Set(paid.map(({ id }) => id)).size]).toEqual([650, 650]);

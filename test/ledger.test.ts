@@ -69,7 +69,11 @@ test('a later ToolError does not clear an earlier unknown', async () => {
 });
 
 test('an idempotent tool is not repeated once the provider may have forgotten the key', async () => {
-  const { held, keys, stack, id } = await payWith([lost, fine], { idempotent: true, idempotentFor: '100ms' });
+  const { held, keys, stack, id } = await payWith([lost, fine], {
+    idempotent: true,
+    timeout: '30s',
+    idempotentFor: '30.4s',
+  });
   await held();
   expect(keys).toHaveLength(1);
   expect(await stack.story(id)).toContain('may have forgotten');

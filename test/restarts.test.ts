@@ -39,6 +39,8 @@ export default defineConfig({
   agents: [defineAgent({ name: 'clerk', instructions: '${instructions}', tools: [look, payment('pay'), payment('checked_pay', { reconcile })] })],
 });`;
 
+const SECRET = '0123456789abcdef0123456789abcdef';
+
 async function standIn(replies) {
   const model = await startScriptedModel(replies);
   onTestFinished(() => model.stop());
@@ -58,10 +60,14 @@ async function deployment(replies) {
       COUNTERSIGN_DATABASE_URL: 'sqlite:store.db',
       COUNTERSIGN_SMTP_URL: `smtp://127.0.0.1:${smtpPort}`,
       COUNTERSIGN_PUBLIC_URL: `http://127.0.0.1:${webPort}/`,
-      COUNTERSIGN_SECRET: '0123456789abcdef0123456789abcdef',
+      COUNTERSIGN_SECRET: SECRET,
     },
   );
-  const options = { config: join(folder.cwd, 'countersign.config.mjs'), databaseUrl: join(folder.cwd, 'store.db') };
+  const options = {
+    config: join(folder.cwd, 'countersign.config.mjs'),
+    databaseUrl: join(folder.cwd, 'store.db'),
+    secret: SECRET,
+  };
   const client = await createClient({ ...options, temporal: { address } });
   onTestFinished(() => client.close());
   const { id } = await client.runs.start({ agent: 'clerk', task: 'Go.' });

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
+import { seedSql } from '../examples/restock/seed.ts';
 import { ROOT, scratch, sharedData } from './support/needs.ts';
 import { LINK, launch } from './support/processes.ts';
 import { post } from './support/stack.ts';
@@ -74,4 +75,22 @@ test.for([
     code: 2,
     stderr: expect.stringContaining(cause),
   });
+});
+
+test('a database that the example did not make is left alone', async () => {
+  const path = join(scratch(), 'mine.db');
+  writeFileSync(path, 'My own data.');
+  expect(await example('--yes', '--db', path).ended).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('left alone'),
+  });
+  expect(readFileSync(path, 'utf8')).toBe('My own data.');
+});
+
+test('stock that is not known is not taken for zero: the check fails, and so does the command', async () => {
+  const dump = join(scratch(), 'dump.sql');
+  writeFileSync(dump, `${seedSql()} update Products set UnitsOnOrder = null where ProductID = 9;`);
+  const { ended, orders } = example('--yes', '--data', dump);
+  expect(await ended).toMatchObject({ code: 1, stdout: expect.stringContaining('onOrder') });
+  expect(orders()).toEqual([]);
 });

@@ -40,8 +40,10 @@ function breaches(file, source) {
 }
 
 test('imports point down the table of rooms, never up', () => {
-  const files = Object.keys(ROOMS).flatMap((room) => readdirSync(join(ROOT, room)).map((name) => `${room}/${name}`));
-  const sources = files.filter((file) => /(?<!\.test)\.tsx?$/.test(file));
+  const files = Object.keys(ROOMS).flatMap((room) =>
+    readdirSync(join(ROOT, room), { recursive: true }).map((name) => `${room}/${name}`),
+  );
+  const sources = files.filter((file) => /(?<!\.test)\.tsx?$/.test(file) && !file.startsWith('cli/template'));
   expect(sources.length).toBeGreaterThan(50);
   expect(sources.flatMap((file) => breaches(file, readFileSync(join(ROOT, file), 'utf8')))).toEqual([]);
 });

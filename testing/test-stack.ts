@@ -2,12 +2,14 @@ import { EventEmitter, once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { createTransport } from 'nodemailer';
 import { type Client, clientOn } from '../client/client.ts';
 import { localTemporal } from '../client/settings.ts';
 import { type Config, checkConfig } from '../core/config.ts';
 import { Cleanup } from '../workers/cleanup.ts';
 import { startLocalStack } from '../workers/local-stack.ts';
 import type { Mail } from '../workers/mailbox.ts';
+import { LOOPBACK } from '../workers/ports.ts';
 import type { ModelEndpoint } from '../workers/worker.ts';
 
 export interface TestStackOptions {
@@ -27,8 +29,11 @@ export interface TestStack {
   temporalAddress: string;
   /** All that has arrived, in order. */
   mail: readonly Mail[];
-  /** The first mail that matches and that this has not returned before, once it is there. */
+  /** The first mail that matches and that this has not returned before, once it is there. By default, a request. */
   nextMail(matches?: (mail: Mail) => boolean): Promise<Mail>;
+  /** Answers a mail over SMTP, as its recipient's mail program would, and resolves once the answer is stored. */
+  reply(mail: Mail, text: string): Promise<void>;
+  replySmtpPort: number;
   stop(): Promise<void>;
 }
 
@@ -63,7 +68,7 @@ export function startTestStack({ config, model, directory, temporalAddress }: Te
       url: stack.url,
       temporalAddress: stack.temporalAddress,
       mail,
-      async nextMail(matches = () => true) {
+      async nextMail(matches = ({ link }) => link !== undefined) {
         for (;;) {
           const found = mail.find((each) => !taken.has(each) && matches(each));
           if (found !== undefined) {
@@ -73,6 +78,18 @@ export function startTestStack({ config, model, directory, temporalAddress }: Te
           await once(arrivals, 'mail');
         }
       },
+      async reply({ to, replyTo, subject, messageId, text: original }, text) {
+        const transport = createTransport({ host: LOOPBACK, port: stack.replySmtpPort });
+        const body = `${text}\n\n${original.replace(/^/gm, '> ')}`;
+        await transport.sendMail({
+          from: to,
+          to: replyTo,
+          subject: `Re: ${subject}`,
+          inReplyTo: messageId,
+          text: body,
+        });
+      },
+      replySmtpPort: stack.replySmtpPort,
       stop: () => cleanup.run(),
     };
   });

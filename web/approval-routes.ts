@@ -1,15 +1,19 @@
 import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
-import { z } from 'zod';
+import { linesCsv } from '../approvals/csv.ts';
 import { LONGEST_REASON } from '../approvals/decide.ts';
-import { describeApproval, viewOf } from '../approvals/describe.ts';
-import { approvalPage, messagePage } from '../approvals/page.tsx';
-import { requestOfToken } from '../approvals/token.ts';
-import { answerFields, submit } from '../client/approvals.ts';
-import type { Backend } from '../client/backend.ts';
+import { viewRequest } from '../approvals/describe.ts';
+import { approvalPage, messagePage, type PageState } from '../approvals/page.tsx';
+import { requestOfToken, tokenFor } from '../approvals/token.ts';
+import { submitAnswer, submitEdit } from '../client/approvals.ts';
+import { type Backend, gateOf } from '../client/backend.ts';
+import type { RequestRow } from '../store/tables.ts';
+import { type Form, FRESH_FORM, nextState, readForm } from './approval-form.ts';
+import { formOf, readBody } from './body.ts';
 
-const LARGEST_BODY_BYTES = 64 * 1024;
-const form = z.object(answerFields);
+/** Room for the ticks of 10,000 lines, and a reason. */
+const LARGEST_BODY_BYTES = 512 * 1024;
+
+type Env = { Variables: { request: RequestRow; token: string } };
 
 function badLink(c: Context): Response {
   const advice =
@@ -17,31 +21,93 @@ function badLink(c: Context): Response {
   return c.html(messagePage('This link is not valid', advice), 404);
 }
 
+function deadLink(c: Context): Response {
+  return c.html(messagePage('This link no longer works', 'You are no longer an approver of this request.'), 403);
+}
+
 function badForm(c: Context, status: 400 | 413): Response {
   const advice = `Go back and choose Approve or Reject, with a reason of at most ${LONGEST_REASON.toLocaleString('en-US')} characters.`;
   return c.html(messagePage('Nothing was decided', advice), status);
 }
 
-/** GET and HEAD only read, because mail scanners open links. Only a POST of the form decides. */
-export function approvalRoutes(backend: Backend, secret: string): Hono {
-  const { db } = backend;
-  return new Hono()
-    .get('/:token', async (c) => {
-      const request = await requestOfToken(db, secret, c.req.param('token'));
+/** GET and HEAD only read, because mail scanners open links. Only a POST of the form decides or edits. */
+export function approvalRoutes(backend: Backend): Hono<Env> {
+  async function render(
+    c: Context<Env>,
+    form?: Form,
+    more: Partial<PageState> = {},
+    request = c.var.request,
+  ): Promise<Response> {
+    const view = await viewRequest(await gateOf(backend), request);
+    if (!view.authorised) return deadLink(c);
+    const state = { ...(form ? nextState(view, form) : FRESH_FORM), token: c.var.token, ...more };
+    return c.html(approvalPage(view, state), more.problem === undefined ? 200 : 409);
+  }
+
+  async function save(c: Context<Env>, form: Form, number: number): Promise<Response> {
+    const { request } = c.var;
+    const { values } = form;
+    const edited = await submitEdit(backend, request.approval_id, {
+      approver: request.approver,
+      channel: 'link',
+      request,
+      number,
+      values,
+    });
+    if (edited.kind === 'refused')
+      return render(c, form, { problem: `The line was not changed. ${edited.why}`, editing: { number, values } });
+    if (edited.request === undefined)
+      return render(c, form, { outcome: `Line ${number} is changed, and has gone to other approvers.` });
+    // The form goes on under the request that shows the new revision.
+    const token = tokenFor(backend.keys().current, 'link', edited.request);
+    return render(c, form, { token, outcome: `Line ${number} is changed. It is not approved yet.` }, edited.request);
+  }
+
+  return new Hono<Env>()
+
+    .use('/:token/*', async (c, next) => {
+      const token = c.req.param('token') ?? '';
+      const request = await requestOfToken(await gateOf(backend), 'link', token);
       if (request === undefined) return badLink(c);
-      return c.html(approvalPage(viewOf(await describeApproval(db, request.approval_id), request)));
+      c.set('request', request);
+      c.set('token', token);
+      return next();
     })
-    .post('/:token', bodyLimit({ maxSize: LARGEST_BODY_BYTES, onError: (c) => badForm(c, 413) }), async (c) => {
-      const request = await requestOfToken(db, secret, c.req.param('token'));
-      if (request === undefined) return badLink(c);
-      // With `all`, a field sent twice is a list, and so is refused rather than read one way or the other.
-      const { data } = form.safeParse(await c.req.parseBody({ all: true }).catch(() => undefined));
-      if (data === undefined) return badForm(c, 400);
-      const { approval, refusal } = await submit(backend, request, {
-        verdict: data.decision,
-        reason: data.reason,
+    .get('/:token', (c) => render(c))
+    .get('/:token/lines.csv', async (c) => {
+      const view = await viewRequest(await gateOf(backend), c.var.request);
+      if (!view.authorised) return deadLink(c);
+      const headers = {
+        'Content-Type': 'text/csv; charset=utf-8',
+        'Content-Disposition': `attachment; filename="${view.id}.csv"`,
+      };
+      return c.body(linesCsv(view.lines), 200, headers);
+    })
+    .post('/:token', async (c) => {
+      const body = await readBody(c.req.raw, LARGEST_BODY_BYTES);
+      if (body === undefined) return badForm(c, 413);
+      const form = readForm(await formOf(c.req.raw, body));
+      if (form === undefined) return badForm(c, 400);
+      if (form.action === 'save' && form.editing !== undefined) return save(c, form, form.editing);
+      if (form.decision === undefined) return render(c, form);
+
+      const { request } = c.var;
+      const { decision: verdict, reason, unticked, offered: only } = form;
+      if (verdict === 'approve' && only?.length && unticked.length === only.length) {
+        return render(c, form, { problem: 'No line is ticked, so nothing was decided. Tick some, or reject.' });
+      }
+      const answer = {
+        approver: request.approver,
         channel: 'link',
-      });
-      return c.html(approvalPage(viewOf(approval, request), refusal), refusal === undefined ? 200 : 409);
+        request,
+        verdict,
+        reason,
+        only,
+        except: unticked,
+      } as const;
+      const decided = await submitAnswer(backend, request.approval_id, answer);
+      if (decided.kind === 'refused')
+        return render(c, form, { problem: `This answer was not recorded. ${decided.why}` });
+      return render(c, undefined, { outcome: decided.outcome });
     });
 }

@@ -4,15 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { messagePage, STYLES_HASH } from '../approvals/page.tsx';
+import { messagePage } from '../approvals/page.tsx';
+import { STYLES_HASH } from '../approvals/styles.ts';
 import type { Backend } from '../client/backend.ts';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import { approvalRoutes } from './approval-routes.ts';
+import { mailRoute } from './mail-route.ts';
 
 export interface WebOptions {
   host: string;
   port: number;
-  secret: string;
+  /** Turns on `POST /mail`. */
+  inbound: { token: string; receive: Parameters<typeof mailRoute>[1] } | undefined;
   log(message: string): void;
 }
 
@@ -23,7 +26,7 @@ export interface WebServer {
 
 const SHUTDOWN_GRACE_MS = 5000;
 
-function createApp(backend: Backend, { secret, log }: WebOptions): Hono {
+function createApp(backend: Backend, { inbound, log }: WebOptions): Hono {
   const none = ["'none'"];
   const contentSecurityPolicy = {
     defaultSrc: none,
@@ -40,7 +43,8 @@ function createApp(backend: Backend, { secret, log }: WebOptions): Hono {
       await next();
     })
     .get('/', (c) => c.html(messagePage('Countersign is running', 'To decide a request, open the link in its mail.')))
-    .route('/a', approvalRoutes(backend, secret))
+    .route('/a', approvalRoutes(backend))
+    .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive))
     .notFound((c) =>
       c.html(messagePage('There is no such page', 'Check that the whole link was copied from the mail.'), 404),
     )

@@ -1,6 +1,7 @@
 import { variable } from '../client/settings.ts';
 import { CountersignError } from '../core/errors.ts';
 import type { Parsed } from '../core/schema.ts';
+import { imapUrlProblem } from './imap.ts';
 
 const SHORTEST_SECRET = 32;
 
@@ -10,6 +11,14 @@ function toUrl(text: string): URL | undefined {
 
 function check(value: string, problem: string | false): Parsed<string> {
   return problem === false ? { ok: true, value } : { ok: false, problem };
+}
+
+function strong(value: string, local: boolean): Parsed<string> {
+  const weak = !local && (value.length < SHORTEST_SECRET || new Set(value).size < 8);
+  return check(
+    value,
+    weak && `must be at least ${SHORTEST_SECRET} random characters, as from \`openssl rand -hex 32\``,
+  );
 }
 
 /** No message repeats a value: they hold passwords. */
@@ -39,31 +48,36 @@ const SETTINGS = {
       return check(url.href.replace(/\/+$/, ''), exposed && 'must use https, since a link is a signature');
     },
   },
+  imapUrl: {
+    name: 'COUNTERSIGN_IMAP_URL',
+    example: 'the mailbox that replies reach',
+    parse: (value: string) => check(value, imapUrlProblem(value) ?? false),
+  },
+  inboundToken: {
+    name: 'COUNTERSIGN_INBOUND_TOKEN',
+    example: 'the token with which a mail provider posts replies',
+    parse: strong,
+  },
   secret: {
     name: 'COUNTERSIGN_SECRET',
     example: 'the key that signs links, such as the output of `openssl rand -hex 32`',
-    parse: (value: string, local: boolean) => {
-      const weak = !local && (value.length < SHORTEST_SECRET || new Set(value).size < 8);
-      return check(
-        value,
-        weak && `must be at least ${SHORTEST_SECRET} random characters, as from \`openssl rand -hex 32\``,
-      );
-    },
+    parse: strong,
   },
 };
 
-export type Setting = keyof typeof SETTINGS;
+type Setting = keyof typeof SETTINGS;
+export type Settings = Partial<Record<Setting, string>>;
 
-function read(settings: Setting[], local: boolean): Partial<Record<Setting, string>> {
-  const values: Partial<Record<Setting, string>> = {};
+function read(required: Setting[], local: boolean): Settings {
+  const values: Settings = {};
   const problems: string[] = [];
-  for (const setting of settings) {
+  for (const setting of Object.keys(SETTINGS) as Setting[]) {
     const { name, example, parse } = SETTINGS[setting];
     const value = variable(name);
     const parsed = value === undefined ? undefined : parse(value, local);
     if (parsed?.ok) values[setting] = parsed.value;
     else if (parsed !== undefined) problems.push(`- ${name} ${parsed.problem}.`);
-    else if (!local) problems.push(`- ${name} is not set. It names ${example}.`);
+    else if (required.includes(setting)) problems.push(`- ${name} is not set. It names ${example}.`);
   }
   if (problems.length === 0) return values;
   const hint = local ? '' : '\n`countersign dev` needs none of these.';
@@ -71,13 +85,13 @@ function read(settings: Setting[], local: boolean): Partial<Record<Setting, stri
 }
 
 /** For `worker` and `serve`, which have no defaults: a default secret or store would be unsafe. */
-export function requiredSettings<Name extends Setting>(...settings: Name[]): Record<Name, string> {
-  return read(settings, false) as Record<Name, string>;
+export function requiredSettings<Name extends Setting>(...settings: Name[]): Settings & Record<Name, string> {
+  return read(settings, false) as Settings & Record<Name, string>;
 }
 
 /** For `dev`, which uses those that are set. */
-export function optionalSettings(): Partial<Record<Setting, string>> {
-  return read(Object.keys(SETTINGS) as Setting[], true);
+export function optionalSettings(): Settings {
+  return read([], true);
 }
 
 /** The SDK has other sources too, such as its profiles, so a missing key is only ever a warning. */

@@ -1,23 +1,22 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Backend, openBackend } from '../client/backend.ts';
-import { type DevState, readDevState, writeDevState } from '../client/dev-state.ts';
+import { type Backend, openBackend, WRONG_SECRET } from '../client/backend.ts';
+import { type DevState, devSecret, makeDevSecret, readDevState, writeDevState } from '../client/dev-state.ts';
 import { startRelay } from '../client/relay.ts';
-import { localTemporal, type TemporalSettings } from '../client/settings.ts';
+import { keysFrom, localTemporal, type TemporalSettings } from '../client/settings.ts';
 import type { CheckedConfig } from '../core/config.ts';
 import { CountersignError } from '../core/errors.ts';
 import { lockFile } from '../store/sqlite.ts';
-import { startWeb } from '../web/server.ts';
 import { Cleanup } from './cleanup.ts';
-import type { Setting } from './environment.ts';
+import type { Settings } from './environment.ts';
+import { startFront } from './front.ts';
 import { type Mail, startMailbox } from './mailbox.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';
-import { startTemporal } from './temporal-server.ts';
+import { startTemporal, type TemporalServer } from './temporal-server.ts';
 import { type ModelEndpoint, startWorker } from './worker.ts';
 
-export interface LocalStackOptions extends Partial<Record<Setting, string>> {
+export interface LocalStackOptions extends Settings {
   config: CheckedConfig;
   /** Recorded for other commands. */
   configPath?: string;
@@ -38,7 +37,7 @@ export interface LocalStack {
   temporalAddress: string;
   temporalUiUrl: string | undefined;
   namespace: string;
-  smtpPort: number;
+  replySmtpPort: number;
   backend: Backend;
   /** Rejects if a part dies. */
   done: Promise<void>;
@@ -57,12 +56,6 @@ function claimDirectory(directory: string): () => void {
     'refused',
     `\`countersign dev\` is already running with ${directory}. Stop that one first.`,
   );
-}
-
-function storedSecret(directory: string): string {
-  const path = join(directory, 'secret');
-  if (!existsSync(path)) writeFileSync(path, randomBytes(32).toString('hex'), { mode: 0o600 });
-  return readFileSync(path, 'utf8');
 }
 
 /** After a kill, the last Temporal server takes a moment to notice, and two must not share one database. */
@@ -90,19 +83,39 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
       await outwaitOrphan(last);
       const port = await choose('temporal', USUAL_PORTS.temporal);
       const uiPort = options.temporalUi ? await choose('temporalUi', USUAL_PORTS.temporalUi) : undefined;
-      const server = await startTemporal({ directory, port, uiPort, log });
+      const start = (): Promise<TemporalServer> => startTemporal({ directory, port, uiPort, log });
+      // A killed server closes its port a moment before it lets go of its database.
+      const server = await start().catch((error: unknown) =>
+        last?.pid ? sleep(2000).then(start) : Promise.reject(error),
+      );
       cleanup.add(() => server.stop());
       parts.push(server.done);
       temporal = localTemporal(server.address);
     }
 
     const databaseUrl = options.databaseUrl ?? `sqlite:${join(directory, 'countersign.db')}`;
-    const secret = options.secret ?? storedSecret(directory);
-    const backend = await openBackend(databaseUrl, temporal, () => config);
+    const made = devSecret(directory);
+    const keys = keysFrom(options.secret ?? made ?? makeDevSecret(directory), made);
+    const backend = await openBackend(
+      databaseUrl,
+      temporal,
+      () => config,
+      keys,
+      () => {
+        log(WRONG_SECRET);
+        return true;
+      },
+    );
     cleanup.add(() => backend.close());
     const mailbox = await startMailbox({ directory: join(directory, 'mail'), port: await choose('smtp'), onMail });
     cleanup.add(() => mailbox.stop());
-    const web = await startWeb(backend, { host: LOOPBACK, port: options.port || (await choose('web')), secret, log });
+    const web = await startFront(backend, {
+      ...options,
+      host: LOOPBACK,
+      port: options.port || (await choose('web')),
+      smtpPort: await choose('replies'),
+      authenticate: false,
+    });
     cleanup.add(() => web.stop());
 
     const url = `http://${LOOPBACK}:${web.port}`;
@@ -112,7 +125,7 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
       model,
       smtpUrl,
       publicUrl: options.publicUrl ?? url,
-      secret,
+      replyTo: 'approvals@localhost',
       log,
     });
     cleanup.add(() => worker.stop());
@@ -135,7 +148,7 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
       temporalAddress,
       temporalUiUrl: ports.temporalUi === undefined ? undefined : `http://${LOOPBACK}:${ports.temporalUi}`,
       namespace: temporal.namespace,
-      smtpPort: mailbox.port,
+      replySmtpPort: web.smtpPort ?? 0,
       backend,
       done,
       stop: () => cleanup.run(),

@@ -1,21 +1,21 @@
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { SMTPServer, type SMTPServerDataStream, type SMTPServerSession } from 'smtp-server';
+import { simpleParser } from 'mailparser';
 import { randomId } from '../core/ids.ts';
-import { MIB } from '../core/script-limits.ts';
 import { LOOPBACK } from './ports.ts';
+import { type Delivery, type SmtpListener, startSmtpListener } from './smtp-listener.ts';
 
 export interface Mail {
   to: string;
   subject: string;
   text: string;
   html: string;
-  /** The approval link in it, if there is one. */
+  /** The approval link. A request and a reminder have one; a receipt and an answer do not. */
   link: string | undefined;
+  replyTo: string | undefined;
+  messageId: string | undefined;
+  references: string[];
   /** The whole message, as an .eml file. */
   path: string;
 }
@@ -26,44 +26,19 @@ export interface MailboxOptions {
   onMail(mail: Mail): void;
 }
 
-const LARGEST_MAIL_BYTES = 10 * MIB;
-
-async function* upToLimit(stream: SMTPServerDataStream): AsyncIterable<Buffer> {
-  for await (const chunk of stream) if (!stream.sizeExceeded) yield chunk;
-}
-
-/** A real SMTP server on loopback that keeps what it is sent and forwards nothing. */
-export async function startMailbox({
-  directory,
-  port,
-  onMail,
-}: MailboxOptions): Promise<{ port: number; stop(): Promise<void> }> {
+/** A real SMTP server on loopback that keeps what it is sent. */
+export function startMailbox({ directory, port, onMail }: MailboxOptions): Promise<SmtpListener> {
   mkdirSync(directory, { recursive: true });
 
-  async function receive(stream: SMTPServerDataStream, { envelope }: SMTPServerSession): Promise<void> {
-    const raw = await buffer(upToLimit(stream));
-    if (stream.sizeExceeded) throw Object.assign(new Error('The message is larger than 10 MiB'), { responseCode: 552 });
+  async function onDelivery({ raw, recipients }: Delivery): Promise<void> {
     const path = join(directory, `${new Date().toISOString().replace(/[:.]/g, '-')}-${randomId(4)}.eml`);
     await writeFile(path, raw);
-    const { simpleParser } = await import('mailparser');
-    const { subject = '', text = '', html } = await simpleParser(raw);
+    const { subject = '', text = '', html, replyTo, messageId, references = [] } = await simpleParser(raw);
     const link = /^https?:\/\/\S+\/a\/[0-9a-z]+$/m.exec(text)?.[0];
-    for (const { address } of envelope.rcptTo) onMail({ to: address, subject, text, html: html || '', link, path });
+    const thread = { replyTo: replyTo?.value[0]?.address, messageId, references: [references].flat() };
+    for (const to of recipients) onMail({ to, subject, text, html: html || '', link, ...thread, path });
   }
 
-  const server = new SMTPServer({
-    authOptional: true,
-    disabledCommands: ['STARTTLS', 'AUTH'],
-    disableReverseLookup: true,
-    size: LARGEST_MAIL_BYTES,
-    closeTimeout: 100,
-    onData: (stream, session, done) => receive(stream, session).then(() => done(), done),
-  });
-  // A client that hangs up is its own problem.
-  server.on('error', () => {});
-  await once(server.listen(port, LOOPBACK), 'listening');
-  return {
-    port: (server.server.address() as AddressInfo).port,
-    stop: () => new Promise((resolve) => server.close(resolve)),
-  };
+  // A failure here shows on the approval, as any failure to send does.
+  return startSmtpListener({ host: LOOPBACK, port, onDelivery, log: () => {} });
 }

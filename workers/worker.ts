@@ -4,10 +4,15 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import { createActivities } from '../activities/index.ts';
 import { ToolRunner } from '../activities/tool-runner.ts';
 import { createMailer } from '../approvals/mailer.ts';
-import type { Backend } from '../client/backend.ts';
+import { sendNotice } from '../approvals/postman.ts';
+import { type Backend, gateOf } from '../client/backend.ts';
+import { drain } from '../client/drain.ts';
+import { confirmAlive } from '../client/relay.ts';
 import type { TemporalSettings } from '../client/settings.ts';
 import { messageOf } from '../core/errors.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { dueNotices } from '../store/notices.ts';
+import type { NoticeRow } from '../store/tables.ts';
 import { Cleanup } from './cleanup.ts';
 
 /** Without it, the SDK reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. */
@@ -21,7 +26,8 @@ export interface WorkerOptions {
   model: ModelEndpoint | undefined;
   smtpUrl: string;
   publicUrl: string;
-  secret: string;
+  /** The reply address to use if the config has none. */
+  replyTo?: string;
   log(message: string): void;
 }
 
@@ -54,16 +60,30 @@ function defaultSender(publicUrl: string): string {
 
 export function startWorker(backend: Backend, options: WorkerOptions): Promise<RunningWorker> {
   return Cleanup.onFailure(async (cleanup) => {
-    const { temporal, publicUrl, secret, log } = options;
-    const config = await backend.config();
+    const { temporal, publicUrl, log } = options;
+    const gate = await gateOf(backend);
+    const { config, db } = gate;
     await backend.temporal.check();
     installRuntime();
     const connection = await NativeConnection.connect(temporal.connection);
     cleanup.add(() => connection.close());
     const sandbox = new Sandbox(config.sandboxThreads);
     cleanup.add(() => sandbox.close());
-    const mailer = createMailer(options.smtpUrl, config.mail.from ?? defaultSender(publicUrl));
+    const mailer = createMailer(options.smtpUrl);
     cleanup.add(() => mailer.close());
+    const replyTo = config.mail.replyTo ?? options.replyTo;
+    const office = {
+      ...gate,
+      mailer,
+      publicUrl,
+      replyTo,
+      from: config.mail.from ?? replyTo ?? defaultSender(publicUrl),
+    };
+    const due = (limit: number): Promise<NoticeRow[]> => dueNotices(db, limit);
+    cleanup.add(
+      drain({ name: 'mail queue', pollMs: 200, batch: 5, due, handle: (notice) => sendNotice(office, notice) }, log)
+        .stop,
+    );
 
     const anthropic = new Anthropic(options.model);
     const worker = await Worker.create({
@@ -72,14 +92,11 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
       taskQueue: backend.taskQueue,
       workflowBundle: { codePath: createRequire(import.meta.url).resolve('#built/workflow-bundle.js') },
       activities: createActivities({
-        db: backend.db,
-        config,
+        ...gate,
         anthropic,
         sandbox,
         tools: new ToolRunner(),
-        mailer,
-        publicUrl,
-        secret,
+        confirmAlive: (runId) => confirmAlive(backend, runId),
         log,
       }),
       maxConcurrentActivityTaskExecutions: 500,

@@ -1,7 +1,7 @@
 import { condition, defineSignal, setHandler } from '@temporalio/workflow';
 import { DECIDED_SIGNAL, RESOLVED_SIGNAL, type TurnRef } from '../core/steps.ts';
 import { historyIsLong } from './history.ts';
-import { inParallel, readGate, runEffect, sendRequests } from './steps.ts';
+import { inParallel, readGate, runEffect } from './steps.ts';
 
 export interface Bell {
   rung: boolean;
@@ -18,20 +18,16 @@ export function listenForSignals(): Bell {
   return bell;
 }
 
-/** Asks for a turn's lines, and runs each one as it is approved, until all have an outcome. */
+/**
+ * Asks for a turn's lines, and runs each one as it is approved, until all have an outcome. The timer is the next
+ * reminder, escalation, expiry or second look at an effect.
+ */
 export async function passGate(ref: TurnRef, bell: Bell): Promise<'settled' | 'history_is_long'> {
   const { runId } = ref;
-  const mailing = new Set<string>();
   for (;;) {
     bell.rung = false;
     const gate = await readGate(ref);
     if (gate.kind === 'settled') return 'settled';
-
-    for (const approvalId of gate.unmailed.filter((id) => !mailing.has(id))) {
-      mailing.add(approvalId);
-      // Not awaited: while mail is down, decisions by other means still count. It fails only by cancellation.
-      sendRequests({ runId, approvalId }).catch(() => {});
-    }
 
     if (gate.ready.length > 0) await inParallel(gate.ready.map((lineId) => () => runEffect({ runId, lineId })));
     else if (gate.waitMs === null) await condition(() => bell.rung);

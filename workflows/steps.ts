@@ -5,13 +5,12 @@ import type { Activities } from '../activities/index.ts';
  * Each activity keeps its own time limits and stores its own failures, so Temporal's part is to notice a dead
  * worker and to retry without end. All of them can be repeated safely.
  */
-export const { askModel, callTool, runScript, readGate, sendRequests, runEffect, recordCancellation } =
-  proxyActivities<Activities>({
-    startToCloseTimeout: '7 days',
-    heartbeatTimeout: '10 seconds',
-    retry: { initialInterval: '1 second', maximumInterval: '1 minute' },
-    cancellationType: ActivityCancellationType.TRY_CANCEL,
-  });
+export const { askModel, callTool, runScript, readGate, runEffect, recordCancellation } = proxyActivities<Activities>({
+  startToCloseTimeout: '7 days',
+  heartbeatTimeout: '10 seconds',
+  retry: { initialInterval: '1 second', maximumInterval: '1 minute' },
+  cancellationType: ActivityCancellationType.TRY_CANCEL,
+});
 
 const ACTIVITIES_AT_ONCE = 32;
 

@@ -28,6 +28,8 @@ export function restockConfig(shop: Shop): Config {
     output: z.object({ orderId: z.int() }),
     approval: { approvers: ['purchasing@example.com'], expiresAfter: '2d' },
     preview: (order) => shop.quote(order),
+    summary: ({ items }, { supplier, total }) =>
+      `Order from ${supplier}: ${items.length} of its products, for ${total}`,
     idempotent: true,
     run: (order, { idempotencyKey }) => shop.placeOrder(order, idempotencyKey),
   });

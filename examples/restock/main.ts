@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { startScriptedModel, startTestStack, type TestStack } from 'countersign/testing';
 import { restockConfig } from './config.ts';
 import { createShop, Shop } from './shop.ts';
-import { restockModel } from './stand-in.ts';
+import { CHECK_FAILED, restockModel } from './stand-in.ts';
 
 const USAGE = `npm start -- [options]
   --yes        open the approval link and approve, then exit
@@ -45,7 +45,8 @@ async function answer(link: string, decision: string): Promise<void> {
   if (!sent.ok) throw new Error(`The approval link answered with status ${sent.status}.`);
 }
 
-async function restock(stack: TestStack, { decision }: Options, signal: AbortSignal): Promise<boolean> {
+async function restock(stack: TestStack, options: Options, signal: AbortSignal): Promise<boolean> {
+  const { decision } = options;
   const { id } = await stack.client.runs.start({ agent: 'restock', task: TASK });
   for await (const event of stack.client.runs.events(id, { follow: true, signal })) {
     console.log(`${event.at.slice(11, 19)}  ${event.text}`);
@@ -62,7 +63,7 @@ async function restock(stack: TestStack, { decision }: Options, signal: AbortSig
     `Used ${modelCalls} turns, ${toolCalls} calls and ${tokens.total} tokens (${tokens.output} out, ${cached}).`,
   );
   if (decision === undefined) await new Promise((resolve) => setTimeout(resolve, LINGER_MS));
-  return status === 'completed';
+  return status === 'completed' && (options.live || !result?.startsWith(CHECK_FAILED));
 }
 
 async function main(options: Options): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { ToolError, z } from 'countersign';
 import Database from 'libsql';
@@ -45,8 +45,18 @@ function dollars(cents: number): string {
   return `USD ${(cents / 100).toFixed(2)}`;
 }
 
+/** SQLite keeps this in the file's header, at byte 68. */
+const APPLICATION_ID = 0x53686f70;
+
+function isOurs(path: string): boolean {
+  const file = readFileSync(path);
+  return file.length === 0 || (file.length >= 72 && file.readUInt32BE(68) === APPLICATION_ID);
+}
+
 /** Makes the database at `path` anew, from a Northwind dump or the example's own data. A bad dump changes nothing. */
 export function createShop(path: string, dump: string | undefined): void {
+  if (existsSync(path) && !isOurs(path))
+    throw new Error(`${path} was not made by this example, so it is left alone. Give another --db.`);
   const draft = `${path}.new`;
   mkdirSync(dirname(path), { recursive: true });
   rmSync(draft, { force: true });
@@ -55,7 +65,9 @@ export function createShop(path: string, dump: string | undefined): void {
     db.exec('pragma synchronous = off; pragma journal_mode = memory');
     db.exec(dump === undefined ? seedSql() : new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(dump)));
     if (db.inTransaction) throw new Error('it ends inside a transaction, so it may be cut short');
-    db.exec(`${PRODUCTS} limit 1; select SupplierID, CompanyName from Suppliers limit 1; ${ORDER_TABLES}`);
+    db.exec(
+      `${PRODUCTS} limit 1; select SupplierID, CompanyName from Suppliers limit 1; ${ORDER_TABLES} pragma application_id = ${APPLICATION_ID}`,
+    );
     db.close();
     renameSync(draft, path);
   } catch (error) {

@@ -13,6 +13,8 @@ for (const [supplierId, short] of Map.groupBy(low, (p) => p.supplierId)) {
 }
 return { checked: products.length, low: low.map((p) => p.id) };`;
 
+export const CHECK_FAILED = 'The check failed, so nothing was ordered.';
+
 /** Plays the model: it writes one script, and then reports from the result that it is sent. */
 export function restockModel({ task, results: [outcome] }: Conversation): Reply {
   if (outcome === undefined) {
@@ -23,7 +25,7 @@ export function restockModel({ task, results: [outcome] }: Conversation): Reply 
       calls: [{ tool: 'run_script', input: { name: 'restock_low_products', code: SCRIPT, input: { fillTo } } }],
     };
   }
-  if (outcome.isError) return `The check failed, so nothing was ordered. ${outcome.text}`;
+  if (outcome.isError) return `${CHECK_FAILED} ${outcome.text}`;
 
   const { result, lines } = outcome.json;
   const found = `I checked ${result.checked} products, and ${result.low.length} were low.`;

@@ -1,0 +1,134 @@
+import pLimit from 'p-limit';
+import { type Arguments, parseChange } from '../approvals/change-arguments.ts';
+import { keyFor, readPreview, readyToAsk, withArguments } from '../approvals/draft-line.ts';
+import { keyTaken } from '../approvals/ledger.ts';
+import { openApproval } from '../approvals/open.ts';
+import { transact } from '../approvals/transaction.ts';
+import type { Agent } from '../core/agent.ts';
+import { type ChangeTool, SCRIPT_TOOL } from '../core/check-tool.ts';
+import { messageOf } from '../core/errors.ts';
+import { derivedId } from '../core/ids.ts';
+import { hasEnded } from '../core/records.ts';
+import type { TurnRef } from '../core/steps.ts';
+import { clip } from '../core/text.ts';
+import { findDirectCall, findScript } from '../store/calls.ts';
+import { keyHolder } from '../store/effects.ts';
+import { addEvent } from '../store/events.ts';
+import { declinedCalls, insertLines, turnHasLines } from '../store/lines.ts';
+import { withRun } from '../store/runs.ts';
+import { type Db, type LineRow, type RunRow, readText, type TurnRow, writeText } from '../store/tables.ts';
+import { recordDirectCall } from './call.ts';
+import { agentOf, type Context } from './context.ts';
+import { failure, LONGEST_ERROR } from './read.ts';
+import type { ProposedLine } from './script.ts';
+import { getTurn, runnableUsesOf, textOf } from './tool-uses.ts';
+
+type Change = Pick<LineRow, 'turn' | 'position' | 'seq' | 'via' | 'tool'> & Arguments;
+
+const DRAFTS_AT_ONCE = 32;
+
+export function changeTool(agent: Agent, name: string): ChangeTool | undefined {
+  const tool = agent.tools.get(name);
+  return tool?.effect === 'read' ? undefined : tool;
+}
+
+/** The turn's direct changes and its scripts' proposals. Invalid arguments become a failed call, not a line. */
+async function changesOf(db: Db, ref: TurnRef, turn: TurnRow, agent: Agent): Promise<Change[]> {
+  const changes: Change[][] = [];
+  for (const use of runnableUsesOf(turn)) {
+    const step = { ...ref, position: use.position };
+    const place = { turn: ref.turn, position: use.position };
+    const tool = changeTool(agent, use.name);
+    if (use.name === SCRIPT_TOOL) {
+      const lines: ProposedLine[] = JSON.parse((await findScript(db, step))?.lines ?? '[]');
+      changes.push(lines.map((line, index) => ({ ...place, ...line, seq: index + 1, via: 'script' })));
+    } else if (tool !== undefined && !(await findDirectCall(db, step))) {
+      const args = await parseChange(tool, use.input);
+      if (args.ok) changes.push([{ ...place, tool: tool.name, ...args.value, seq: 1, via: 'model' }]);
+      else {
+        const call = { use, outcome: failure(args.problem), startedAt: Date.now() };
+        await withRun(db, ref.runId, (trx) => recordDirectCall(trx, step, call));
+      }
+    }
+  }
+  return changes.flat();
+}
+
+/** If a line's key, preview or policy cannot be had, the line has failed, with the cause. */
+async function draftLine(context: Context, run: RunRow, { input, raw, ...change }: Change): Promise<LineRow> {
+  const { config, signal } = context;
+  const tool = changeTool(agentOf(context, run), change.tool);
+  const line: LineRow = {
+    ...change,
+    ...withArguments(tool, change.tool, { input, raw }),
+    ...{ policy: null, key: null, summary: null, amount: null, reason: null, edited_by: null },
+    ...{ approval_id: null, number: null, expires_at: null, retry_at: null },
+    id: derivedId('ln', run.uid, change.turn, change.position, change.seq),
+    revision: 1,
+    run_id: run.id,
+    status: 'failed',
+    preview: 'null',
+    asked_at: Date.now(),
+  };
+  try {
+    // What a script proposed always goes to a person, even if its tool has since become a `write`.
+    if (tool?.effect === 'write' && change.via === 'model')
+      return { ...line, status: 'approved', key: keyFor(tool, line) };
+    if (tool?.effect !== 'destructive') throw new Error('The agent no longer has this tool.');
+    const preview = await context.tools.inTurn(tool, signal, () => readPreview(signal, tool, line));
+    if (preview === undefined) throw signal.reason;
+    return await readyToAsk(config, run, tool, line, preview);
+  } catch (error) {
+    signal.throwIfAborted();
+    return { ...line, reason: writeText(clip(messageOf(error), LONGEST_ERROR)) };
+  }
+}
+
+/**
+ * Nobody is asked for a line that a person turned down earlier in the run, or that its key says is done.
+ * The clocks of the others all start now.
+ */
+async function screen(trx: Db, runId: string, drafts: LineRow[]): Promise<LineRow[]> {
+  const declined = await declinedCalls(trx, runId);
+  const now = Date.now();
+  const lines: LineRow[] = [];
+  for (const line of drafts) {
+    const holder = await keyHolder(trx, line);
+    const reason = declined.get(line.call_hash);
+    if (reason !== undefined) {
+      lines.push({
+        ...line,
+        status: 'rejected',
+        reason: writeText(`Asked for earlier in this run. ${readText(reason)}`),
+      });
+    } else if (holder?.status === 'done') {
+      lines.push({ ...line, status: 'failed', reason: writeText(keyTaken(line, holder)) });
+    } else lines.push({ ...line, asked_at: now, expires_at: line.expires_at && line.expires_at - line.asked_at + now });
+  }
+  return lines;
+}
+
+/** Makes a turn's changes into lines, and opens one approval for those that need it. The first attempt to finish wins. */
+export async function makeLines(context: Context, run: RunRow, ref: TurnRef): Promise<void> {
+  const { db, config } = context;
+  const turn = await getTurn(db, ref);
+  const changes = await changesOf(db, ref, turn, agentOf(context, run));
+  const drafts = await pLimit(DRAFTS_AT_ONCE).map(changes, (change) => draftLine(context, run, change));
+
+  await transact(context, run.id, async (tx) => {
+    const { trx } = tx;
+    if (hasEnded(tx.run.status) || (await turnHasLines(trx, ref))) return;
+    const lines = await screen(trx, run.id, drafts);
+    const unasked = lines.filter((line) => line.status !== 'pending');
+    await insertLines(trx, unasked);
+    for (const { id, tool, reason } of unasked.filter((line) => line.reason !== null)) {
+      await addEvent(trx, run.id, { kind: 'effect', subject: id, text: `${tool} was not run: ${readText(reason)}` });
+    }
+    await openApproval(
+      tx,
+      config,
+      lines.filter((line) => line.status === 'pending'),
+      textOf(turn),
+    );
+  });
+}

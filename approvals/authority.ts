@@ -1,0 +1,118 @@
+import { type Channel, hasEnded } from '../core/records.ts';
+import { hasAuthority } from '../core/seats.ts';
+import { formatTime } from '../core/text.ts';
+import { decisionsOf, getApproval, requestsOf } from '../store/approvals.ts';
+import { linesOfApproval } from '../store/lines.ts';
+import { enqueue } from '../store/outbox.ts';
+import { getRun } from '../store/runs.ts';
+import type { OutboxRow, RequestRow } from '../store/tables.ts';
+import { type TodaysPolicies, todaysPolicies } from './policies.ts';
+import { type Review, review, type Waiting } from './review.ts';
+import { hashesShownIn, latestOf, lineHash, policyOf } from './signatures.ts';
+import { circumstancesOf } from './standing.ts';
+import { type Gate, type Tx, transact } from './transaction.ts';
+import { catchUp } from './transitions.ts';
+import { CHANNEL_WORDS, pastTense } from './wording.ts';
+
+/** Who is answering. The channel has established that; nothing else is taken on trust. */
+export interface Claimant {
+  approver: string;
+  channel: Channel;
+  /** The request that a link or reply belongs to. Without one, all that wait for this person. */
+  request?: RequestRow | undefined;
+}
+
+/** An approval, brought up to date, inside the transaction that holds its run. */
+export interface Sitting extends Tx, Review {
+  gate: Gate;
+  approvalId: string;
+  policies: TodaysPolicies;
+}
+
+/** Does some business with an approval. If anything changed, the signal that wakes its run is queued with it. */
+export async function atGate<T>(
+  gate: Gate,
+  approvalId: string,
+  business: (sitting: Sitting) => Promise<T>,
+): Promise<{ result: T; wake?: OutboxRow }> {
+  const { db, config } = gate;
+  const run = await getRun(db, (await getApproval(db, approvalId)).run_id);
+  const pending = (await linesOfApproval(db, approvalId)).filter(({ status }) => status === 'pending');
+  const policies = await todaysPolicies(config, run, pending);
+
+  return transact(gate, run.id, async (tx) => {
+    await catchUp(tx);
+    const sitting: Sitting = {
+      ...tx,
+      ...(await review(tx, config, approvalId, { policies })),
+      gate,
+      approvalId,
+      policies,
+    };
+    const result = await business(sitting);
+    if (!sitting.changed) return { result };
+    await catchUp(tx);
+    return { result, wake: await enqueue(tx.trx, run.id, 'decided', approvalId) };
+  });
+}
+
+export type Authority =
+  { kind: 'granted'; lines: Waiting[]; requests: RequestRow[] } | { kind: 'refused'; why: string };
+
+async function whyNothingWaits(
+  { trx, run, gate, approvalId }: Sitting,
+  { approver, request }: Claimant,
+): Promise<string> {
+  const decisions = await decisionsOf(trx, approvalId);
+  const requests = (await requestsOf(trx, approvalId)).filter((each) =>
+    request ? each.id === request.id : each.approver === approver,
+  );
+  const own = decisions.find(({ decision }) => decision === requests.at(-1)?.decision);
+  if (own !== undefined) return `${approver} already ${pastTense(own.verdict)} this on ${formatTime(own.created_at)}.`;
+  if (approver === run.requested_by) return `${approver} started this run, and so cannot decide its lines.`;
+
+  const hashes = new Set(requests.flatMap((each) => [...hashesShownIn(each)]));
+  const all = latestOf(await linesOfApproval(trx, approvalId));
+  const lines = requests.length > 0 ? all.filter((line) => hashes.has(lineHash(line))) : all;
+  if (lines.length === 0)
+    return 'The lines have changed since this request was made. Whoever can decide them has a new request.';
+  const circumstances = circumstancesOf(gate.config, run);
+  if (!lines.some((line) => hasAuthority(policyOf(line), approver, circumstances))) {
+    return `${approver} is ${requests.length > 0 ? 'no longer' : 'not'} an approver of these lines.`;
+  }
+
+  const expired = lines.find(({ status }) => status === 'expired');
+  if (expired?.expires_at) return `This request expired on ${formatTime(expired.expires_at)}.`;
+  if (hasEnded(run.status) && lines.some(({ status }) => status === 'cancelled')) {
+    return `The run behind this request ${run.status === 'cancelled' ? 'was cancelled' : 'has ended'}.`;
+  }
+  if (lines.some(({ status }) => status === 'pending'))
+    return `No line waits for ${approver} now: it is the turn of other approvers.`;
+  const answers = decisions.map(({ approver, verdict }) => `${approver} ${pastTense(verdict)}`);
+  return `This request has already been decided: ${answers.join(', ') || 'too few approvers were left'}.`;
+}
+
+/** The one check of who may decide what, for every channel, and for edits too. */
+export async function authorityOf(sitting: Sitting, claimant: Claimant): Promise<Authority> {
+  const { approver, channel, request } = claimant;
+  const requests = sitting.requests.filter(
+    (each) => each.approver === approver && (request === undefined || each.id === request.id),
+  );
+  const shown = new Set(requests.flatMap((each) => [...hashesShownIn(each)]));
+  const theirs = sitting.waiting.filter(({ hash, signers }) => shown.has(hash) && signers.has(approver));
+  if (theirs.length === 0) return { kind: 'refused', why: await whyNothingWaits(sitting, claimant) };
+  if (theirs.some(({ hash }) => !sitting.policies.get(hash))) {
+    return {
+      kind: 'refused',
+      why: 'Who may approve this cannot be checked just now. Try again later, or tell whoever runs Countersign.',
+    };
+  }
+
+  const lines = theirs.filter(({ policy }) => policy.channels.includes(channel));
+  if (lines.length > 0) return { kind: 'granted', lines, requests };
+  const allowed = [...new Set(theirs.flatMap(({ policy }) => policy.channels))].map((each) => CHANNEL_WORDS[each]);
+  return {
+    kind: 'refused',
+    why: `These lines cannot be decided ${CHANNEL_WORDS[channel]}, only ${allowed.join(' or ')}.`,
+  };
+}

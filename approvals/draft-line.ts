@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
+import type { CheckedConfig } from '../core/config.ts';
+import { messageOf } from '../core/errors.ts';
+import { contentHash } from '../core/ids.ts';
+import { canonicalJson, toJsonText } from '../core/json.ts';
+import { parse } from '../core/schema.ts';
+import { canBeMet, shortfall } from '../core/seats.ts';
+import { oneLine } from '../core/text.ts';
+import { retrying } from '../core/timeouts.ts';
+import type { JsonText, LineRow, RunRow } from '../store/tables.ts';
+import { type Arguments, schemaHash } from './change-arguments.ts';
+import { policyFor } from './policies.ts';
+
+// What a tool's own functions say of a line. Each throws with a message for the model and the approver.
+
+const LARGEST_PREVIEW_BYTES = 256 * 1024;
+const LONGEST_SUMMARY = 200;
+
+const amountSchema = z.strictObject({
+  minor: z.int('must be a whole number of minor units, such as cents'),
+  currency: z.string().regex(/^[A-Z]{3}$/, 'must be an ISO 4217 code, such as USD'),
+});
+
+export function withArguments(tool: ChangeTool | undefined, name: string, { input, raw }: Arguments) {
+  return {
+    input: JSON.stringify(input),
+    raw_input: JSON.stringify(raw),
+    call_hash: contentHash(name, input),
+    schema_hash: tool === undefined ? '' : schemaHash(tool),
+  } satisfies Partial<LineRow>;
+}
+
+export function keyFor(tool: ChangeTool, line: LineRow): JsonText | null {
+  if (tool.key === undefined) return null;
+  const key = tool.key(JSON.parse(line.input));
+  if ((typeof key === 'string' && key !== '') || Number.isSafeInteger(key)) return JSON.stringify(String(key));
+  throw new Error('Its key function must return a string that is not empty.');
+}
+
+export async function readPreview(signal: AbortSignal, tool: ChangeTool, line: LineRow): Promise<JsonText> {
+  if (tool.effect !== 'destructive' || tool.preview === undefined) return 'null';
+  try {
+    const read = (signal: AbortSignal): unknown =>
+      tool.preview?.(JSON.parse(line.input), { signal, runId: line.run_id });
+    const preview = toJsonText(await retrying(tool, signal, read));
+    if (Buffer.byteLength(preview) > LARGEST_PREVIEW_BYTES) throw new Error('it is larger than the limit of 256 KiB');
+    return preview;
+  } catch (cause) {
+    throw new Error(`Its preview could not be read: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export function samePreview(preview: JsonText, line: LineRow): boolean {
+  return canonicalJson(JSON.parse(preview)) === canonicalJson(JSON.parse(line.preview));
+}
+
+function amountFor(tool: DestructiveTool, line: LineRow): JsonText | null {
+  if (tool.amount === undefined) return null;
+  const amount = parse(amountSchema, tool.amount(JSON.parse(line.input)));
+  if (!amount.ok) throw new Error(`Its amount is not valid: ${amount.problem}.`);
+  return JSON.stringify(amount.value);
+}
+
+/** The line with all that is needed to ask for it. */
+export async function readyToAsk(
+  config: CheckedConfig,
+  run: RunRow,
+  tool: DestructiveTool,
+  line: LineRow,
+  preview: JsonText,
+): Promise<LineRow> {
+  const policy = await policyFor(config, run, tool, line.input);
+  if (!canBeMet(policy)) {
+    const requester = run.requested_by === null ? '' : ` ${run.requested_by} started this run, and so does not count.`;
+    throw new Error(`Its policy has too few approvers (${shortfall(policy)}).${requester}`);
+  }
+  const summary = tool.summary?.(JSON.parse(line.input), JSON.parse(preview));
+  const now = Date.now();
+  return {
+    ...line,
+    status: 'pending',
+    preview,
+    policy: JSON.stringify(policy),
+    key: keyFor(tool, line),
+    amount: amountFor(tool, line),
+    summary: summary === undefined ? null : JSON.stringify(oneLine(String(summary), LONGEST_SUMMARY)),
+    asked_at: now,
+    expires_at: now + policy.expiresAfter,
+    retry_at: null,
+  };
+}

@@ -1,0 +1,132 @@
+import type { DestructiveTool } from '../core/check-tool.ts';
+import { editableField, type Field, readField } from '../core/editable.ts';
+import { messageOf } from '../core/errors.ts';
+import type { Json } from '../core/json.ts';
+import type { Parsed } from '../core/schema.ts';
+import { clip } from '../core/text.ts';
+import { addEvent } from '../store/events.ts';
+import { insertLines, setLineStatus } from '../store/lines.ts';
+import { type LineRow, type OutboxRow, type RequestRow, type RunRow, writeText } from '../store/tables.ts';
+import { audit } from './audit.ts';
+import { atGate, authorityOf, type Claimant, type Sitting } from './authority.ts';
+import { parseChange } from './change-arguments.ts';
+import { refuse } from './decide.ts';
+import { readPreview, readyToAsk, withArguments } from './draft-line.ts';
+import { evidenceOf } from './open.ts';
+import { destructiveTool } from './policies.ts';
+import { review } from './review.ts';
+import { hashesShownIn, lineHash } from './signatures.ts';
+import type { Gate } from './transaction.ts';
+
+export interface Edit extends Claimant {
+  number: number;
+  values: Record<string, Json>;
+}
+
+/** `request` is the editor's new one, if the edited line is still theirs to sign. */
+export type Edited = { kind: 'stored'; request: RequestRow | undefined } | { kind: 'refused'; why: string };
+
+export function editableFields(tool: DestructiveTool | undefined): Field[] {
+  return tool?.editable.flatMap((name) => editableField(tool.inputSchema, name) ?? []) ?? [];
+}
+
+/** The edit is made to the arguments as they were given, since parsing parsed ones could transform them twice. */
+async function revise(
+  { config }: Gate,
+  run: RunRow,
+  line: LineRow,
+  { approver, values }: Edit,
+): Promise<Parsed<LineRow>> {
+  const tool = destructiveTool(config, run, line.tool);
+  const fields = editableFields(tool);
+  const raw = JSON.parse(line.raw_input);
+  const changes: string[] = [];
+  for (const [name, typed] of Object.entries(values)) {
+    const field = fields.find((each) => each.name === name);
+    if (field === undefined)
+      return { ok: false, problem: `${clip(name, 100)} is not a field of ${line.tool} that can be edited.` };
+    // A form sends every field back, and those that were left alone are no edit.
+    if (typed === String(raw[name] ?? '')) continue;
+    const value = readField(field, typed);
+    if (!value.ok) return { ok: false, problem: `${value.problem}.` };
+    changes.push(`${name} from ${JSON.stringify(raw[name] ?? null)} to ${JSON.stringify(value.value)}`);
+    raw[name] = value.value;
+  }
+  if (tool === undefined) return { ok: false, problem: 'The agent no longer has this tool.' };
+  const args = await parseChange(tool, raw);
+  if (!args.ok) return args;
+
+  const reason = writeText(clip(`${approver} changed ${changes.join(', ')}.`, 2000));
+  const next = {
+    ...line,
+    ...withArguments(tool, tool.name, args.value),
+    revision: line.revision + 1,
+    edited_by: approver,
+    reason,
+  };
+  if (next.call_hash === line.call_hash) return { ok: false, problem: 'Nothing was changed.' };
+  try {
+    return {
+      ok: true,
+      value: await readyToAsk(config, run, tool, next, await readPreview(new AbortController().signal, tool, next)),
+    };
+  } catch (error) {
+    return { ok: false, problem: `The line cannot be changed like that. ${messageOf(error)}` };
+  }
+}
+
+async function lineToEdit(sitting: Sitting, edit: Edit): Promise<Parsed<LineRow>> {
+  const authority = await authorityOf(sitting, edit);
+  if (authority.kind === 'refused') return { ok: false, problem: authority.why };
+  const found = authority.lines.find(({ line }) => line.number === edit.number);
+  return found
+    ? { ok: true, value: found.line }
+    : { ok: false, problem: `Line ${edit.number} is not one that waits for ${edit.approver}.` };
+}
+
+async function store(sitting: Sitting, { approver, channel }: Edit, line: LineRow): Promise<Edited> {
+  const { trx, run, gate, approvalId } = sitting;
+  const note = JSON.parse(line.reason ?? '""');
+  await setLineStatus(trx, [line.id], 'superseded', note);
+  await insertLines(trx, [line]);
+  await audit(sitting, {
+    kind: 'edit',
+    subject: approvalId,
+    actor: approver,
+    data: { channel, line: evidenceOf(line) },
+  });
+  await addEvent(trx, run.id, { kind: 'decision', subject: approvalId, text: `Line ${line.number}: ${note}` });
+  const { requests } = await review(sitting, gate.config, approvalId, { editor: approver });
+  sitting.changed = true;
+  return {
+    kind: 'stored',
+    request: requests.find((each) => each.approver === approver && hashesShownIn(each).has(lineHash(line))),
+  };
+}
+
+/**
+ * Replaces a line with a new revision, which nobody has signed and which has its own preview and policy.
+ * An edit approves nothing: the editor must see the result before signing it, like anyone else.
+ */
+export async function editLine(
+  gate: Gate,
+  approvalId: string,
+  edit: Edit,
+): Promise<{ result: Edited; wake?: OutboxRow }> {
+  // Authority is checked before the tool's code runs for this person, and again when the result is stored.
+  const { result: first } = await atGate(gate, approvalId, async (sitting) => ({
+    run: sitting.run,
+    line: await lineToEdit(sitting, edit),
+  }));
+  const revised = first.line.ok ? await revise(gate, first.run, first.line.value, edit) : first.line;
+
+  return atGate(gate, approvalId, async (sitting): Promise<Edited> => {
+    const refused = (why: string): Promise<Edited> => refuse(sitting, edit, why, { edit: edit.number });
+    if (!revised.ok) return refused(revised.problem);
+    const current = await lineToEdit(sitting, edit);
+    if (!current.ok) return refused(current.problem);
+    if (current.value.revision + 1 !== revised.value.revision)
+      return refused('Someone else has just changed this line.');
+    return store(sitting, edit, revised.value);
+  });
+}

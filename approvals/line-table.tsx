@@ -1,0 +1,176 @@
+import type { FC } from 'hono/jsx';
+import { formatAmount } from '../core/money.ts';
+import { count, visible } from '../core/text.ts';
+import type { LineView } from './describe.ts';
+import { LineFacts } from './facts.tsx';
+import { CHANNEL_WORDS, headline, lineAsText, progressNote, STATUS_WORDS } from './wording.ts';
+
+/** What the approver has done to the form so far. It lives in the form itself, so the page needs no script. */
+export interface FormState {
+  unticked: ReadonlySet<number>;
+  query: string;
+  reason: string;
+  /** The line whose fields are open, and what was typed into them. */
+  editing?: { number: number; values: Record<string, string> } | undefined;
+}
+
+/** Up to this many lines are shown unfolded, with no search box. */
+const FEW = 5;
+
+export function canTick(line: LineView): boolean {
+  return line.open.includes('link');
+}
+
+export function matches(line: LineView, query: string): boolean {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const text = words.length === 0 ? '' : lineAsText(line).toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+const Editor: FC<{ line: LineView; values: Record<string, string> }> = ({ line, values }) => (
+  <div id="editing">
+    <h3>Change line {line.number}</h3>
+    {line.fields.map(({ name, type, choices, description, value }) => {
+      const text = values[name] ?? String(value ?? '');
+      const id = `field.${name}`;
+      return (
+        <label class="field" for={id}>
+          {name} <span class="quiet">{description}</span>
+          {choices !== undefined ? (
+            <select id={id} name={id}>
+              {[...new Set([text, ...choices])].map((choice) => (
+                <option value={choice} selected={choice === text}>
+                  {choice}
+                </option>
+              ))}
+            </select>
+          ) : /[\r\n]/.test(text) ? (
+            <textarea id={id} name={id} rows={3}>{`\n${text}`}</textarea>
+          ) : (
+            <input type="text" id={id} name={id} value={text} inputmode={type === 'string' ? 'text' : 'decimal'} />
+          )}
+        </label>
+      );
+    })}
+    <p class="quiet">Saving approves nothing. Earlier approvals of this line lapse, and it may need other approvers.</p>
+    <input type="hidden" name="editing" value={line.number} />
+    <div class="bar">
+      <button type="submit" name="action" value="save" class="button plain">
+        Save the change
+      </button>
+      <button type="submit" name="action" value="show" class="button plain">
+        Cancel
+      </button>
+    </div>
+  </div>
+);
+
+const Row: FC<{ line: LineView; state: FormState; few: boolean; token: string }> = ({ line, state, few, token }) => {
+  const editing = state.editing?.number === line.number ? state.editing : undefined;
+  const elsewhere =
+    line.open.length > 0 && !canTick(line) && `Decide it ${line.open.map((each) => CHANNEL_WORDS[each]).join(' or ')}.`;
+  const note = [progressNote(line), elsewhere].filter(Boolean).join('. ');
+  return (
+    <tr hidden={editing === undefined && !matches(line, state.query)} id={`line-${line.number}`}>
+      <th scope="row" class="tick">
+        {canTick(line) ? (
+          <label>
+            <input
+              type="checkbox"
+              name="line"
+              value={line.number}
+              checked={!state.unticked.has(line.number)}
+              aria-label={`Line ${line.number}`}
+            />
+            {line.number}
+          </label>
+        ) : (
+          line.number
+        )}
+      </th>
+      <td>
+        <details open={few || editing !== undefined}>
+          <summary>
+            <bdi class="what">{few && line.summary === null ? line.tool : headline(line)}</bdi>
+            {line.amount && <span class="money">{formatAmount(line.amount)}</span>}
+          </summary>
+          {line.summary !== null && <h3>{line.tool}</h3>}
+          <LineFacts line={line} />
+          {editing && <Editor line={line} values={editing.values} />}
+          {state.editing === undefined && canTick(line) && line.fields.length > 0 && (
+            <button
+              type="submit"
+              name="edit"
+              value={line.number}
+              formaction={`${token}#line-${line.number}`}
+              class="button plain"
+            >
+              Change line {line.number}
+            </button>
+          )}
+        </details>
+        {line.status !== 'pending' && <span class={`status ${line.status}`}>{STATUS_WORDS[line.status]}</span>}
+        {note && <p class="quiet">{note}</p>}
+        {line.reason !== null && <p class="notice">{visible(line.reason)}</p>}
+      </td>
+    </tr>
+  );
+};
+
+export const LineTable: FC<{ lines: LineView[]; state: FormState; token: string }> = ({ lines, state, token }) => {
+  const few = lines.length <= FEW;
+  const found = lines.filter((line) => matches(line, state.query));
+  return (
+    <div class="card">
+      {!few && (
+        <div class="bar">
+          <input
+            type="search"
+            name="query"
+            value={state.query}
+            aria-label="Search the lines"
+            placeholder="Search the lines"
+            maxlength={200}
+          />
+          <button type="submit" name="action" value="show" class="button plain">
+            Search
+          </button>
+        </div>
+      )}
+      <div class="bar">
+        {!few && found.some(canTick) && (
+          <>
+            <button type="submit" name="action" value="tick" class="button plain">
+              Tick {state.query ? 'these' : 'all'}
+            </button>
+            <button type="submit" name="action" value="untick" class="button plain">
+              Untick {state.query ? 'these' : 'all'}
+            </button>
+          </>
+        )}
+        <a href={`${token}/lines.csv`}>Download CSV</a>
+        {lines.length > FEW * 2 && <a href="#decide">Skip to the end</a>}
+      </div>
+      {state.query && (
+        <p class="notice" role="status">
+          Showing {found.length} of {count(lines.length, 'line')}.
+        </p>
+      )}
+      <table class="lines">
+        <thead>
+          <tr>
+            <th scope="col" class="tick">
+              Line
+            </th>
+            <th scope="col">Change</th>
+          </tr>
+        </thead>
+        <tbody>
+          {lines.map((line) => (
+            <Row line={line} state={state} few={few} token={token} />
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+};

@@ -1,0 +1,47 @@
+import pLimit from 'p-limit';
+import type { DestructiveTool } from '../core/check-tool.ts';
+import type { CheckedConfig } from '../core/config.ts';
+import { messageOf } from '../core/errors.ts';
+import { type Policy, resolvePolicy } from '../core/policy.ts';
+import { withTimeout } from '../core/timeouts.ts';
+import type { JsonText, LineRow, RunRow } from '../store/tables.ts';
+import { lineHash } from './signatures.ts';
+
+const AT_ONCE = 16;
+
+export function destructiveTool(config: CheckedConfig, run: RunRow, name: string): DestructiveTool | undefined {
+  const tool = config.agents.get(run.agent)?.tools.get(name);
+  return tool?.effect === 'destructive' ? tool : undefined;
+}
+
+/** Throws with a message for the model and the approver. */
+export async function policyFor(
+  config: CheckedConfig,
+  run: RunRow,
+  tool: DestructiveTool,
+  input: JsonText,
+): Promise<Policy> {
+  const { approval } = tool;
+  let stated = approval;
+  try {
+    if (typeof approval === 'function') stated = await withTimeout(tool.timeout, () => approval(JSON.parse(input)));
+  } catch (error) {
+    throw new Error(`Its approval function failed: ${messageOf(error)}`);
+  }
+  const policy = resolvePolicy(stated, config.groups, run.requested_by);
+  if (!policy.ok) throw new Error(`Its policy is not valid: ${policy.problem}.`);
+  return policy.value;
+}
+
+/** By line hash. Null where today's config gives none, and then nobody can decide that line for now. */
+export type TodaysPolicies = ReadonlyMap<string, JsonText | null>;
+
+/** This runs the user's code, so it is called before a transaction and never in one. */
+export async function todaysPolicies(config: CheckedConfig, run: RunRow, lines: LineRow[]): Promise<TodaysPolicies> {
+  const entries = await pLimit(AT_ONCE).map(lines, async (line): Promise<[string, JsonText | null]> => {
+    const tool = destructiveTool(config, run, line.tool);
+    const policy = tool && (await policyFor(config, run, tool, line.input).catch(() => undefined));
+    return [lineHash(line), policy === undefined ? null : JSON.stringify(policy)];
+  });
+  return new Map(entries);
+}

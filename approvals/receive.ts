@@ -1,0 +1,173 @@
+import { contentHash } from '../core/ids.ts';
+import { MIB } from '../core/script-limits.ts';
+import { clip, head, oneLine } from '../core/text.ts';
+import { getApproval, updateRequest } from '../store/approvals.ts';
+import { addEvent } from '../store/events.ts';
+import { insertInbound, noticesOf, queueNotice } from '../store/notices.ts';
+import { getRun } from '../store/runs.ts';
+import { type OutboxRow, type RequestRow, type RunRow, writeText } from '../store/tables.ts';
+import { audit } from './audit.ts';
+import { atGate, authorityOf, type Sitting } from './authority.ts';
+import { decide, LONGEST_REASON, refuse } from './decide.ts';
+import { authenticateSender } from './replies/authenticate.ts';
+import { readCommand } from './replies/command.ts';
+import { type InboundMail, readMail } from './replies/read-mail.ts';
+import { redactMail, redactText } from './replies/redact.ts';
+import { keyIdIn, replyTokensIn, requestOfToken, tokenFor } from './token.ts';
+import type { Gate } from './transaction.ts';
+
+export const LARGEST_MAIL_BYTES = 10 * MIB;
+const KEPT_OF_UNMATCHED = 16 * 1024;
+const MOST_TOKENS_TRIED = 20;
+/** An auto-responder that passes for a person is answered no more often than this. */
+const MOST_ANSWERS = 5;
+
+export interface Arrival {
+  raw: Buffer;
+  /** From the SMTP envelope, where there is one. */
+  recipients?: string[];
+  /** `dkim` where anyone could have written the headers; `none` is for `dev` alone. */
+  proof: 'dkim_or_server' | 'dkim' | 'none';
+}
+
+interface Match {
+  request: RequestRow;
+  token: string;
+}
+
+type Proof = { ok: true; how: string } | { ok: false; why: string };
+
+/** A reply belongs to the request in its address; failing that, to the one that it answers. */
+async function findRequest(gate: Gate, mail: InboundMail, envelope: string[]): Promise<Match | undefined> {
+  const tokens = new Set([...envelope, ...mail.recipients, ...mail.references, mail.subject].flatMap(replyTokensIn));
+  const matches: Match[] = [];
+  for (const token of [...tokens].slice(0, MOST_TOKENS_TRIED)) {
+    const request = await requestOfToken(gate, 'reply', token);
+    if (request !== undefined) matches.push({ request, token });
+  }
+  return matches.find(({ request }) => request.approver === mail.from) ?? matches[0];
+}
+
+async function proveSender(
+  { config }: Gate,
+  { raw, proof }: Arrival,
+  mail: InboundMail,
+  { request, token }: Match,
+): Promise<Proof> {
+  if (mail.from !== request.approver)
+    return { ok: false, why: `It came from ${mail.from ?? 'no single address'}, not from ${request.approver}.` };
+  if (proof === 'none') return { ok: true, how: 'not checked, under dev' };
+  const trustedServers = proof === 'dkim' ? [] : config.mail.trustedServers;
+  const found = await authenticateSender(raw, mail.from, { trustedServers, resolver: config.mail.dnsResolver });
+  // Otherwise any "Yes" that the approver ever signed, to anyone, could be sent on to our address.
+  if (found.ok && found.covers?.toLowerCase().includes(token) === false)
+    return { ok: false, why: 'Its signature does not cover the address that it was sent to.' };
+  return found;
+}
+
+async function noteBounce(sitting: Sitting, request: RequestRow, diagnostic: string, raw: string): Promise<void> {
+  const { trx, run, approvalId: subject } = sitting;
+  await updateRequest(trx, request.id, { bounce: writeText(diagnostic) });
+  await audit(sitting, {
+    kind: 'bounce',
+    subject,
+    data: { request: request.id, to: request.approver, diagnostic, raw },
+  });
+  await addEvent(trx, run.id, { kind: 'mail', subject, text: `Mail to ${request.approver} bounced: ${diagnostic}` });
+}
+
+/** Answers go to the approver's own address, whatever the mail's headers ask. */
+async function answer({ trx }: Sitting, request: RequestRow, mail: InboundMail, text: string): Promise<void> {
+  if ((await noticesOf(trx, request.id)).filter(({ kind }) => kind === 'answer').length >= MOST_ANSWERS) return;
+  await queueNotice(trx, request.id, {
+    kind: 'answer',
+    text: writeText(`Your reply decided nothing. ${text}`),
+    in_reply_to: writeText(mail.messageId),
+  });
+}
+
+async function actOn(
+  sitting: Sitting,
+  request: RequestRow,
+  mail: InboundMail,
+  proof: Proof,
+  raw: string,
+): Promise<void> {
+  const claimant = { approver: request.approver, channel: 'reply', request } as const;
+  const reply = { messageId: mail.messageId, authentication: proof.ok ? proof.how : 'none', raw };
+  if (!proof.ok) {
+    await refuse(sitting, { ...claimant, approver: mail.from ?? 'unknown' }, proof.why, { reply });
+    if (mail.kind === 'personal' && mail.from === request.approver) {
+      await answer(
+        sitting,
+        request,
+        mail,
+        `It could not be shown to come from you. ${proof.why} Please use the link in the request.`,
+      );
+    }
+    return;
+  }
+
+  const command = readCommand(mail.ownText, sitting.gate.config.mail.words);
+  if (command.kind === 'unclear') {
+    await refuse(sitting, claimant, command.why, { reply });
+    // A "thank you" for a receipt needs no answer.
+    if (request.decision !== null) return;
+    const authority = await authorityOf(sitting, claimant);
+    const again = `${command.why} Please reply with just "approve" or "reject", or "approve except" and the numbers of the lines to strike.`;
+    return answer(sitting, request, mail, authority.kind === 'refused' ? authority.why : again);
+  }
+  const { verdict, except, comment } = command;
+  const decided = await decide(sitting, { ...claimant, verdict, except, reason: clip(comment, LONGEST_REASON), reply });
+  if (decided.kind === 'refused') await answer(sitting, request, mail, decided.why);
+}
+
+/**
+ * Takes one mail, however it came. When this resolves, the mail and all that follows from it are stored, and it
+ * may be acknowledged; if it throws, nothing is, and the mail should come again. The same mail twice counts once.
+ */
+export async function receiveMail(
+  gate: Gate,
+  arrival: Arrival,
+  syncRun: (run: RunRow) => Promise<unknown>,
+): Promise<OutboxRow | undefined> {
+  const read = await readMail(arrival.raw);
+  const match = await findRequest(gate, read, arrival.recipients ?? []);
+  const identity = [read.messageId ?? arrival.raw.toString('latin1'), read.from ?? null, read.kind, read.ownText];
+  if (match === undefined) {
+    const unmatched = writeText(head(await redactMail(arrival.raw, []), KEPT_OF_UNMATCHED));
+    await insertInbound(gate.db, {
+      id: contentHash(...identity),
+      request_id: null,
+      unmatched,
+      received_at: Date.now(),
+    });
+    return undefined;
+  }
+
+  const { request, token } = match;
+  const keys = [gate.keys.find(keyIdIn(token)) ?? gate.keys.current, gate.keys.current];
+  const tokens = keys.flatMap((key) => [tokenFor(key, 'reply', request), tokenFor(key, 'link', request)]);
+  const raw = await redactMail(arrival.raw, tokens);
+  const mail = {
+    ...read,
+    ownText: redactText(read.ownText, tokens),
+    messageId: read.messageId && redactText(read.messageId, tokens),
+  };
+  const proof: Proof =
+    mail.kind === 'personal'
+      ? await proveSender(gate, arrival, mail, match)
+      : { ok: false, why: 'It was sent by a machine.' };
+  // A copy that could not be authenticated must not shut out one that can.
+  const id = contentHash(...identity, request.id, proof.ok);
+
+  await syncRun(await getRun(gate.db, (await getApproval(gate.db, request.approval_id)).run_id));
+  const { wake } = await atGate(gate, request.approval_id, async (sitting) => {
+    if (!(await insertInbound(sitting.trx, { id, request_id: request.id, unmatched: null, received_at: Date.now() })))
+      return;
+    if (mail.bounce?.final)
+      return noteBounce(sitting, request, oneLine(redactText(mail.bounce.diagnostic, tokens), 300), raw);
+    return actOn(sitting, request, mail, proof, raw);
+  });
+  return wake;
+}

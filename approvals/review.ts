@@ -1,0 +1,181 @@
+import type { CheckedConfig } from '../core/config.ts';
+import { randomId } from '../core/ids.ts';
+import { escalatesAt } from '../core/seats.ts';
+import { count } from '../core/text.ts';
+import { insertRequest, requestsOf, signaturesOfApproval, updateRequest } from '../store/approvals.ts';
+import { addEvent } from '../store/events.ts';
+import { linesOfApproval, setLineStatus, updateLines } from '../store/lines.ts';
+import { queueNotice } from '../store/notices.ts';
+import type { LineRow, RequestRow } from '../store/tables.ts';
+import { audit } from './audit.ts';
+import type { TodaysPolicies } from './policies.ts';
+import { hashesShownIn, lineHash, type Shown } from './signatures.ts';
+import { circumstancesOf, type Standing, standings } from './standing.ts';
+import { REQUEST_ID_LENGTH } from './token.ts';
+import type { Tx } from './transaction.ts';
+import { closeIfAnswered, closeLines } from './transitions.ts';
+
+export interface Waiting extends Standing {
+  line: LineRow;
+  hash: string;
+}
+
+export interface Review {
+  waiting: Waiting[];
+  /** The requests that have not been answered. */
+  requests: RequestRow[];
+  /** When a reminder, an escalation or a delegation next calls for another review. */
+  nextAt: number;
+  /** Whether the run has cause to look at its lines or its timers again. */
+  changed: boolean;
+}
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+function earliest(times: number[]): number {
+  return times.reduce((a, b) => Math.min(a, b), NEVER);
+}
+
+/** Today's config governs a line for as long as it waits. */
+async function adoptPolicies(tx: Tx, approvalId: string, lines: LineRow[], policies: TodaysPolicies): Promise<void> {
+  const changes = new Map<string, LineRow[]>();
+  for (const line of policies.size > 0 ? lines : []) {
+    const policy = policies.get(lineHash(line));
+    if (!policy || policy === line.policy) continue;
+    line.policy = policy;
+    if (!changes.get(policy)?.push(line)) changes.set(policy, [line]);
+  }
+  for (const [policy, changed] of changes) {
+    await updateLines(
+      tx.trx,
+      changed.map(({ id }) => id),
+      { policy },
+    );
+    await audit(tx, {
+      kind: 'policy',
+      subject: approvalId,
+      data: { lines: changed.map(({ number }) => number), policy: JSON.parse(policy) },
+    });
+  }
+}
+
+function nextReminder(lines: Waiting[]): number | null {
+  const every = earliest(lines.map(({ policy }) => policy.remindEvery ?? NEVER));
+  return every === NEVER ? null : Date.now() + every;
+}
+
+async function ask(tx: Tx, approval_id: string, approver: string, lines: Waiting[]): Promise<RequestRow> {
+  const shown = lines.map(({ line, hash }): Shown => [line.id, line.revision, hash]);
+  const request: RequestRow = {
+    id: randomId(REQUEST_ID_LENGTH),
+    approval_id,
+    approver,
+    shown: JSON.stringify(shown),
+    expires_at: lines.reduce((latest, { line }) => Math.max(latest, line.expires_at ?? 0), 0),
+    decision: null,
+    remind_at: nextReminder(lines),
+    bounce: null,
+    created_at: Date.now(),
+  };
+  await insertRequest(tx.trx, request);
+  await queueNotice(tx.trx, request.id, { kind: 'request' });
+  await audit(tx, { kind: 'request', subject: approval_id, data: { request: request.id, to: approver, shown } });
+  await addEvent(tx.trx, tx.run.id, {
+    kind: 'approval',
+    subject: approval_id,
+    text: `Asking ${approver} for ${count(lines.length, 'line')}`,
+  });
+  return request;
+}
+
+/** Returns when the next reminder is due. */
+async function remind({ trx }: Tx, request: RequestRow, lines: Waiting[]): Promise<number> {
+  if (request.remind_at === null || lines.length === 0) return NEVER;
+  if (request.remind_at > Date.now()) return request.remind_at;
+  const remind_at = nextReminder(lines);
+  await updateRequest(trx, request.id, { remind_at });
+  await queueNotice(trx, request.id, { kind: 'reminder' });
+  return remind_at ?? NEVER;
+}
+
+function byPerson(waiting: Waiting[]): Map<string, Waiting[]> {
+  const lines = new Map<string, Waiting[]>();
+  for (const each of waiting) {
+    for (const person of each.signers.keys()) if (!lines.get(person)?.push(each)) lines.set(person, [each]);
+  }
+  return lines;
+}
+
+/**
+ * Brings an approval up to date with its signatures, the config and the clock: settles the lines that are
+ * approved or never can be, and sees that everyone who may sign a line has a request that shows it. Stages,
+ * escalation, delegation and edits all come down to that. An `editor` gets one new request for all their lines.
+ */
+export async function review(
+  tx: Tx,
+  config: CheckedConfig,
+  approvalId: string,
+  { policies = new Map(), editor }: { policies?: TodaysPolicies; editor?: string } = {},
+): Promise<Review> {
+  const { trx, run } = tx;
+  const lines = (await linesOfApproval(trx, approvalId)).filter(({ status }) => status === 'pending');
+  await adoptPolicies(tx, approvalId, lines, policies);
+  const circumstances = circumstancesOf(config, run);
+  const standingOf = standings(await signaturesOfApproval(trx, approvalId), circumstances);
+  const all = lines.map((line): Waiting => ({ ...standingOf(line), line, hash: lineHash(line) }));
+  const linesThatAre = (wanted: Standing['kind']): LineRow[] =>
+    all.filter(({ kind }) => kind === wanted).map(({ line }) => line);
+
+  const waiting = all.filter(({ kind }) => kind === 'waiting');
+  await setLineStatus(
+    trx,
+    linesThatAre('approved').map(({ id }) => id),
+    'approved',
+    null,
+  );
+  await closeLines(
+    tx,
+    linesThatAre('unreachable'),
+    'failed',
+    'Its policy has changed, and too few approvers are left to approve it.',
+  );
+  if (waiting.length === 0) await closeIfAnswered(trx, approvalId);
+
+  const requests = (await requestsOf(trx, approvalId)).filter(({ decision }) => decision === null);
+  const asked: RequestRow[] = [];
+  const reminders: number[] = [];
+  for (const [person, theirs] of byPerson(waiting)) {
+    const held = requests
+      .filter(({ approver }) => approver === person)
+      .map((request) => ({ request, shown: hashesShownIn(request) }));
+    const unseen = theirs.filter(({ hash }) => !held.some(({ shown }) => shown.has(hash)));
+    const afresh = unseen.length > 0 && person === editor;
+    for (const { request, shown } of held) {
+      if (afresh) await updateRequest(trx, request.id, { remind_at: null });
+      else
+        reminders.push(
+          await remind(
+            tx,
+            request,
+            theirs.filter(({ hash }) => shown.has(hash)),
+          ),
+        );
+    }
+    if (unseen.length > 0) asked.push(await ask(tx, approvalId, person, afresh ? theirs : unseen));
+  }
+
+  const moments = [
+    ...waiting.map(({ policy, progress }) => escalatesAt(policy, progress)),
+    ...(waiting.length > 0 ? config.delegations.map(({ start }) => start) : []),
+  ];
+  return {
+    waiting,
+    requests: [...requests, ...asked],
+    nextAt: earliest([
+      ...reminders,
+      ...asked.map(({ remind_at }) => remind_at ?? NEVER),
+      ...moments.filter((at) => at > circumstances.now),
+    ]),
+    changed: asked.length > 0 || waiting.length < lines.length,
+  };
+}

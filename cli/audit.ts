@@ -1,0 +1,45 @@
+import { CSV_START, csvRows } from '../approvals/csv.ts';
+import type { AuditEntry } from '../core/records.ts';
+import { type Flags, show, write } from './output.ts';
+import { withClient } from './with-client.ts';
+
+const COLUMNS = ['seq', 'at', 'runId', 'kind', 'subject', 'actor', 'data', 'seal'] as const;
+
+const FORMATS = {
+  jsonl: { start: '', entry: (entry: AuditEntry) => `${JSON.stringify(entry)}\n`, between: '', end: '' },
+  json: { start: '[', entry: (entry: AuditEntry) => JSON.stringify(entry), between: ',', end: ']\n' },
+  csv: {
+    start: CSV_START + csvRows([[...COLUMNS]]),
+    entry: (entry: AuditEntry) =>
+      csvRows([COLUMNS.map((name) => (name === 'data' ? JSON.stringify(entry.data) : entry[name]))]),
+    between: '',
+    end: '',
+  },
+};
+
+export function exportTrail(
+  flags: Flags & { run?: string; from?: string; to?: string; format: 'jsonl' | 'csv' },
+): Promise<void> {
+  const { start, entry, between, end } = FORMATS[flags.json ? 'json' : flags.format];
+  return withClient(flags, async (client) => {
+    // Nothing is written until the filter has been accepted.
+    let started = false;
+    for await (const each of client.audit.export({ runId: flags.run, from: flags.from, to: flags.to })) {
+      await write((started ? between : start) + entry(each));
+      started = true;
+    }
+    await write(started ? end : start + end);
+  });
+}
+
+export function verify(flags: Flags & { expect?: string }): Promise<void> {
+  return withClient(flags, async (client) => {
+    const found = await client.audit.verify({ expect: flags.expect });
+    if (!found.ok) process.exitCode = 1;
+    show(flags, found, () => {
+      if (!found.ok) return `The audit trail is not whole. ${found.problem}`;
+      if (found.seal === null) return 'The audit trail is empty.';
+      return `The audit trail is whole, up to entry ${found.entries}. Keep this seal elsewhere, for --expect next time:\n${found.seal}`;
+    });
+  });
+}

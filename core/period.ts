@@ -1,0 +1,12 @@
+import { z } from 'zod';
+
+const DAY_MS = 86_400_000;
+
+const moment = z.union(
+  [z.iso.date(), z.iso.datetime({ offset: true })],
+  "must be a date such as '2027-01-04', or a time with its offset such as '2027-01-04T09:00:00+01:00'",
+);
+
+/** A date counts whole, in UTC. The end is the first millisecond after the period. */
+export const periodStart = moment.transform(Date.parse);
+export const periodEnd = moment.transform((text) => Date.parse(text) + (text.includes('T') ? 0 : DAY_MS));

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatDuration } from './duration.ts';
+import { isToolError } from './errors.ts';
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 5000;
+
+/** Settles when the work does, when the time is up or when `parent` is aborted, even if the work ignores its signal. */
+export function withTimeout<T>(
+  ms: number,
+  work: (signal: AbortSignal) => T | Promise<T>,
+  parent?: AbortSignal,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    parent?.throwIfAborted();
+    const controller = new AbortController();
+    const settle = (): void => {
+      clearTimeout(timer);
+      parent?.removeEventListener('abort', abandon);
+    };
+    const abort = (reason: unknown): void => {
+      settle();
+      reject(reason);
+      controller.abort(reason);
+    };
+    const abandon = (): void => abort(parent?.reason);
+    const timer = setTimeout(
+      () => abort(new Error(`No answer within the tool's timeout of ${formatDuration(ms)}.`)),
+      ms,
+    );
+    parent?.addEventListener('abort', abandon);
+    (async () => work(controller.signal))().finally(settle).then(resolve, reject);
+  });
+}
+
+/** Calls something that changes nothing (a read, a preview, a reconcile) with the tool's timeout and retries. */
+export async function retrying<T>(
+  tool: { timeout: number; retries: number },
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => T | Promise<T>,
+): Promise<T> {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await withTimeout(tool.timeout, work, signal);
+    } catch (error) {
+      if (attempt >= tool.retries || isToolError(error) || signal.aborted) throw error;
+      await sleep(Math.min(FIRST_PAUSE_MS * 2 ** attempt, LONGEST_PAUSE_MS), undefined, { signal });
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import type { AuditRow, Db } from './tables.ts';
+
+const HEAD = 'audit_head';
+
+/** The signed note of where the trail ends. Empty before the first entry. */
+export async function readHead(db: Db): Promise<string> {
+  return (await db.selectFrom('meta').select('value').where('name', '=', HEAD).executeTakeFirst())?.value ?? '';
+}
+
+/** Reads the head and holds its row to the end of the transaction, so that entries are chained one at a time. */
+export async function lockHead(trx: Db): Promise<string> {
+  const { value } = await trx
+    .insertInto('meta')
+    .values({ name: HEAD, value: '' })
+    .onConflict((conflict) => conflict.column('name').doUpdateSet({ name: HEAD }))
+    .returning('value')
+    .executeTakeFirstOrThrow();
+  return value;
+}
+
+export async function appendEntry(trx: Db, entry: AuditRow, head: string): Promise<void> {
+  await trx.insertInto('audit').values(entry).execute();
+  await trx.updateTable('meta').set({ value: head }).where('name', '=', HEAD).execute();
+}
+
+export async function lastSeq(db: Db): Promise<number> {
+  const last = await db.selectFrom('audit').select('seq').orderBy('seq', 'desc').limit(1).executeTakeFirst();
+  return last?.seq ?? 0;
+}
+
+export async function hasApprovals(db: Db): Promise<boolean> {
+  return (await db.selectFrom('approvals').select('id').limit(1).executeTakeFirst()) !== undefined;
+}
+
+export interface AuditFilter {
+  runId?: string | undefined;
+  from?: number | undefined;
+  before?: number | undefined;
+}
+
+/** An entry can hold a whole mail, so they are read a few at a time. */
+const PAGE = 50;
+
+export async function* auditRows(db: Db, { runId, from, before }: AuditFilter = {}): AsyncGenerator<AuditRow> {
+  let query = db.selectFrom('audit').selectAll().orderBy('seq').limit(PAGE);
+  if (runId !== undefined) query = query.where('run_id', '=', runId);
+  if (from !== undefined) query = query.where('at', '>=', from);
+  if (before !== undefined) query = query.where('at', '<', before);
+  for (let rows = await query.execute(); ; ) {
+    yield* rows;
+    const last = rows[PAGE - 1];
+    if (last === undefined) return;
+    rows = await query.where('seq', '>', last.seq).execute();
+  }
+}

@@ -1,0 +1,62 @@
+import type { Db, InboxRow, NoticeRow } from './tables.ts';
+
+export function noticesOf(db: Db, requestId: string): Promise<NoticeRow[]> {
+  return db.selectFrom('notices').selectAll().where('request_id', '=', requestId).orderBy('number').execute();
+}
+
+/** Call it in the transaction that gives cause for the mail. */
+export async function queueNotice(
+  trx: Db,
+  requestId: string,
+  notice: Pick<NoticeRow, 'kind'> & Partial<Pick<NoticeRow, 'text' | 'in_reply_to'>>,
+): Promise<void> {
+  const number = (await noticesOf(trx, requestId)).length;
+  await trx
+    .insertInto('notices')
+    .values({
+      text: null,
+      in_reply_to: null,
+      ...notice,
+      request_id: requestId,
+      number,
+      due_at: Date.now(),
+      attempts: 0,
+      sent_at: null,
+      error: null,
+    })
+    .execute();
+}
+
+export function dueNotices(db: Db, limit: number): Promise<NoticeRow[]> {
+  return db
+    .selectFrom('notices')
+    .selectAll()
+    .where('due_at', '<=', Date.now())
+    .orderBy('due_at')
+    .limit(limit)
+    .execute();
+}
+
+/** False if another process has begun an attempt since the row was read. */
+export async function updateNotice(
+  db: Db,
+  { request_id, number, attempts }: NoticeRow,
+  change: Partial<NoticeRow>,
+): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('notices')
+    .set(change)
+    .where((eb) => eb.and({ request_id, number, attempts }))
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows === 1n;
+}
+
+/** False if this mail has come in before. */
+export async function insertInbound(trx: Db, mail: InboxRow): Promise<boolean> {
+  const { numInsertedOrUpdatedRows } = await trx
+    .insertInto('inbox')
+    .values(mail)
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  return numInsertedOrUpdatedRows === 1n;
+}

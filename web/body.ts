@@ -1,0 +1,22 @@
+/**
+ * The body, or nothing if it is larger than `limit`, in which case the rest is not read. Hono's own limit cannot
+ * copy a chunked request unless its server replaces the global `Request`, which users' tools share under `dev`.
+ */
+export async function readBody(request: Request, limit: number): Promise<Buffer<ArrayBuffer> | undefined> {
+  if (Number(request.headers.get('Content-Length')) > limit) return undefined;
+  const reader = request.body?.getReader();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for (let next = await reader?.read(); next?.value !== undefined; next = await reader?.read()) {
+    size += next.value.length;
+    if (size > limit) return undefined;
+    chunks.push(next.value);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Empty if the body is no form. */
+export function formOf(request: Request, body: Buffer<ArrayBuffer>): Promise<FormData> {
+  const headers = { 'Content-Type': request.headers.get('Content-Type') ?? '' };
+  return new Response(body, { headers }).formData().catch(() => new FormData());
+}

@@ -1,0 +1,44 @@
+import { Hono } from 'hono';
+import { auth } from 'hono/utils/basic-auth';
+import { timingSafeEqual } from 'hono/utils/buffer';
+import { type Arrival, LARGEST_MAIL_BYTES } from '../approvals/receive.ts';
+import { MIB } from '../core/script-limits.ts';
+import { formOf, readBody } from './body.ts';
+
+/** The names under which providers that post a form put the whole message. */
+const MIME_FIELDS = ['body-mime', 'email', 'message'];
+
+function looksLikeMail(raw: Buffer): boolean {
+  return /^(From |[A-Za-z][\w-]*:)/.test(raw.toString('latin1', 0, 200));
+}
+
+/** For mail providers: a POST of raw MIME, with the token as a bearer token or as the password of basic auth. */
+export function mailRoute(token: string, receive: (arrival: Omit<Arrival, 'proof'>) => Promise<void>): Hono {
+  const tooLarge = `The message is larger than ${LARGEST_MAIL_BYTES / MIB} MiB.`;
+  return new Hono()
+    .use(async (c, next) => {
+      const given = /^Bearer +(.+)$/i.exec(c.req.header('Authorization') ?? '')?.[1] ?? auth(c.req.raw)?.password ?? '';
+      if (await timingSafeEqual(given, token)) return next();
+      return c.text('The token is missing or wrong.', 401, { 'WWW-Authenticate': 'Basic realm="countersign"' });
+    })
+    .post('/', async (c) => {
+      let raw = await readBody(c.req.raw, LARGEST_MAIL_BYTES);
+      if (raw === undefined) return c.text(tooLarge, 413);
+      if (
+        /^(multipart\/form-data|application\/x-www-form-urlencoded)/.test(c.req.header('Content-Type') ?? '') &&
+        !looksLikeMail(raw)
+      ) {
+        const form = await formOf(c.req.raw, raw);
+        const part = MIME_FIELDS.map((name) => form.get(name)).find(Boolean) ?? '';
+        raw = part instanceof Blob ? Buffer.from(await part.arrayBuffer()) : Buffer.from(String(part));
+      }
+      if (!looksLikeMail(raw)) {
+        return c.text(
+          `Post the raw MIME message as the body, or in a form field named ${MIME_FIELDS.join(' or ')}.`,
+          400,
+        );
+      }
+      await receive({ raw });
+      return c.text('Stored.');
+    });
+}

@@ -1,0 +1,65 @@
+import { type Arrival, LARGEST_MAIL_BYTES } from '../approvals/receive.ts';
+import type { Backend } from '../client/backend.ts';
+import { receive } from '../client/replies.ts';
+import { startWeb } from '../web/server.ts';
+import { Cleanup } from './cleanup.ts';
+import { watchImap } from './imap.ts';
+import { startSmtpListener } from './smtp-listener.ts';
+
+export interface FrontOptions {
+  host: string;
+  port: number;
+  /** Each way in for replies is off without its setting. */
+  smtpPort: number | undefined;
+  imapUrl?: string | undefined;
+  inboundToken?: string | undefined;
+  /** False only under `dev`, which checks a reply's token and sender address but not that the sender is genuine. */
+  authenticate: boolean;
+  log(message: string): void;
+}
+
+export interface Front {
+  port: number;
+  smtpPort: number | undefined;
+  stop(): Promise<void>;
+}
+
+/** All that faces approvers: the pages, and the three ways in for replies. */
+export function startFront(backend: Backend, options: FrontOptions): Promise<Front> {
+  return Cleanup.onFailure(async (cleanup) => {
+    const { host, smtpPort, imapUrl, inboundToken, log } = options;
+    const { mail } = await backend.config();
+    const take = (arrival: Omit<Arrival, 'proof'>, proof: Arrival['proof'] = 'dkim_or_server'): Promise<void> =>
+      receive(backend, { ...arrival, proof: options.authenticate ? proof : 'none' });
+
+    const inbound = inboundToken === undefined ? undefined : { token: inboundToken, receive: take };
+    const web = await startWeb(backend, { host, port: options.port, inbound, log });
+    cleanup.add(() => web.stop());
+
+    // Anyone who can reach the port can write an Authentication-Results header.
+    const relays = ['127.0.0.1', '::1', ...mail.trustedRelays];
+    const smtp =
+      smtpPort === undefined
+        ? undefined
+        : await startSmtpListener({
+            host,
+            port: smtpPort,
+            onDelivery: ({ peer, ...arrival }) => take(arrival, relays.includes(peer) ? 'dkim_or_server' : 'dkim'),
+            log,
+          });
+    cleanup.add(() => smtp?.stop());
+
+    if (imapUrl !== undefined) {
+      const { imapAccessToken: accessToken } = mail;
+      const imap = watchImap({
+        url: imapUrl,
+        accessToken,
+        largestBytes: LARGEST_MAIL_BYTES,
+        receive: (raw) => take({ raw }),
+        log,
+      });
+      cleanup.add(() => imap.stop());
+    }
+    return { port: web.port, smtpPort: smtp?.port, stop: () => cleanup.run() };
+  });
+}
