@@ -5,7 +5,7 @@ import type { Json } from '../core/json.ts';
 import type { Parsed } from '../core/schema.ts';
 import { clip } from '../core/text.ts';
 import { addEvent } from '../store/events.ts';
-import { insertLines, setLineStatus } from '../store/lines.ts';
+import { getLine, insertLines, setLineStatus } from '../store/lines.ts';
 import { type LineRow, type OutboxRow, type RequestRow, type RunRow, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { atGate, authorityOf, type Claimant, type Sitting } from './authority.ts';
@@ -80,7 +80,7 @@ async function lineToEdit(sitting: Sitting, edit: Edit): Promise<Parsed<LineRow>
   if (authority.kind === 'refused') return { ok: false, problem: authority.why };
   const found = authority.lines.find(({ line }) => line.number === edit.number);
   return found
-    ? { ok: true, value: found.line }
+    ? { ok: true, value: await getLine(sitting.trx, found.line.id) }
     : { ok: false, problem: `Line ${edit.number} is not one that waits for ${edit.approver}.` };
 }
 
