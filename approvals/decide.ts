@@ -1,9 +1,9 @@
 import type { Verdict } from '../core/records.ts';
 import { count } from '../core/text.ts';
-import { decisionsOf, insertDecision, updateRequest } from '../store/approvals.ts';
+import { decisionsOf, insertDecision, requestsOf, updateRequest } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, setLineStatus } from '../store/lines.ts';
-import { queueNotice } from '../store/notices.ts';
+import { noticesOf, queueNotice } from '../store/notices.ts';
 import { type LineRow, type RequestRow, type SignatureRow, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { authorityOf, type Claimant, type Sitting } from './authority.ts';
@@ -114,6 +114,17 @@ async function record(
   return signatures;
 }
 
+/** The request whose mail the receipt answers. After an edit, the one that was decided may not have been mailed. */
+async function threadOf(
+  { trx, approvalId }: Sitting,
+  approver: string,
+  answered: RequestRow[],
+): Promise<RequestRow | undefined> {
+  const theirs = (await requestsOf(trx, approvalId)).filter((request) => request.approver === approver);
+  for (const request of [...answered, ...theirs]) if ((await noticesOf(trx, request.id))[0]?.sent_at) return request;
+  return answered[0];
+}
+
 /** The one function that decides, for every channel: it checks, stores and audits the answer, and queues its receipt. */
 export async function decide(sitting: Sitting, given: Answer): Promise<Decided> {
   const { trx, run, gate, approvalId } = sitting;
@@ -147,7 +158,7 @@ export async function decide(sitting: Sitting, given: Answer): Promise<Decided> 
   sitting.changed = true;
 
   const outcome = [`You ${what} ${CHANNEL_WORDS[channel]}.`, ...aftermath(shown, signatures, waiting)].join(' ');
-  const thread = authority.requests[0];
+  const thread = await threadOf(sitting, approver, authority.requests);
   if (thread)
     await queueNotice(trx, thread.id, {
       kind: 'receipt',

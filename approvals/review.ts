@@ -5,7 +5,7 @@ import { count } from '../core/text.ts';
 import { insertRequest, requestsOf, signaturesOfApproval, updateRequest } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, setLineStatus, updateLines } from '../store/lines.ts';
-import { queueNotice } from '../store/notices.ts';
+import { queueNotice, withdrawRequestMail } from '../store/notices.ts';
 import type { LineRow, RequestRow } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import type { TodaysPolicies } from './policies.ts';
@@ -31,6 +31,9 @@ export interface Review {
 }
 
 const NEVER = Number.POSITIVE_INFINITY;
+
+/** An editor is usually about to decide, or to edit another line, and is mailed only if they have walked away. */
+const EDITOR_MAIL_AFTER_MS = 300_000;
 
 function earliest(times: number[]): number {
   return times.reduce((a, b) => Math.min(a, b), NEVER);
@@ -64,7 +67,13 @@ function nextReminder(lines: Waiting[]): number | null {
   return every === NEVER ? null : Date.now() + every;
 }
 
-async function ask(tx: Tx, approval_id: string, approver: string, lines: Waiting[]): Promise<RequestRow> {
+async function ask(
+  tx: Tx,
+  approval_id: string,
+  approver: string,
+  lines: Waiting[],
+  mailAfter: number,
+): Promise<RequestRow> {
   const shown = lines.map(({ line, hash }): Shown => [line.id, line.revision, hash]);
   const request: RequestRow = {
     id: randomId(REQUEST_ID_LENGTH),
@@ -78,7 +87,7 @@ async function ask(tx: Tx, approval_id: string, approver: string, lines: Waiting
     created_at: Date.now(),
   };
   await insertRequest(tx.trx, request);
-  await queueNotice(tx.trx, request.id, { kind: 'request' });
+  await queueNotice(tx.trx, request.id, { kind: 'request', due_at: Date.now() + mailAfter });
   await audit(tx, { kind: 'request', subject: approval_id, data: { request: request.id, to: approver, shown } });
   await addEvent(tx.trx, tx.run.id, {
     kind: 'approval',
@@ -151,8 +160,10 @@ export async function review(
     const unseen = theirs.filter(({ hash }) => !held.some(({ shown }) => shown.has(hash)));
     const afresh = unseen.length > 0 && person === editor;
     for (const { request, shown } of held) {
-      if (afresh) await updateRequest(trx, request.id, { remind_at: null });
-      else
+      if (afresh) {
+        await updateRequest(trx, request.id, { remind_at: null });
+        await withdrawRequestMail(trx, request.id);
+      } else
         reminders.push(
           await remind(
             tx,
@@ -161,7 +172,8 @@ export async function review(
           ),
         );
     }
-    if (unseen.length > 0) asked.push(await ask(tx, approvalId, person, afresh ? theirs : unseen));
+    if (unseen.length > 0)
+      asked.push(await ask(tx, approvalId, person, afresh ? theirs : unseen, afresh ? EDITOR_MAIL_AFTER_MS : 0));
   }
 
   const moments = [

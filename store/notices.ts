@@ -8,7 +8,7 @@ export function noticesOf(db: Db, requestId: string): Promise<NoticeRow[]> {
 export async function queueNotice(
   trx: Db,
   requestId: string,
-  notice: Pick<NoticeRow, 'kind'> & Partial<Pick<NoticeRow, 'text' | 'in_reply_to'>>,
+  notice: Pick<NoticeRow, 'kind'> & Partial<Pick<NoticeRow, 'text' | 'in_reply_to' | 'due_at'>>,
 ): Promise<void> {
   const number = (await noticesOf(trx, requestId)).length;
   await trx
@@ -16,14 +16,24 @@ export async function queueNotice(
     .values({
       text: null,
       in_reply_to: null,
+      due_at: Date.now(),
       ...notice,
       request_id: requestId,
       number,
-      due_at: Date.now(),
       attempts: 0,
       sent_at: null,
       error: null,
     })
+    .execute();
+}
+
+/** For a request that a newer one has replaced. */
+export async function withdrawRequestMail(trx: Db, requestId: string): Promise<void> {
+  await trx
+    .updateTable('notices')
+    .set({ due_at: null })
+    .where('request_id', '=', requestId)
+    .where('kind', 'in', ['request', 'reminder'])
     .execute();
 }
 

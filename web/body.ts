@@ -1,5 +1,5 @@
 /**
- * The body, or nothing if it is larger than `limit`, in which case the rest is not read. Hono's own limit cannot
+ * The body, or nothing if it is larger than `limit`, in which case the rest is not kept. Hono's own limit cannot
  * copy a chunked request unless its server replaces the global `Request`, which users' tools share under `dev`.
  */
 export async function readBody(request: Request, limit: number): Promise<Buffer<ArrayBuffer> | undefined> {
@@ -9,7 +9,12 @@ export async function readBody(request: Request, limit: number): Promise<Buffer<
   let size = 0;
   for (let next = await reader?.read(); next?.value !== undefined; next = await reader?.read()) {
     size += next.value.length;
-    if (size > limit) return undefined;
+    if (size > limit) {
+      // Left locked and unread, it would stall the sender, who would never see the refusal. The server bounds this.
+      reader?.releaseLock();
+      request.body?.pipeTo(new WritableStream()).catch(() => {});
+      return undefined;
+    }
     chunks.push(next.value);
   }
   return Buffer.concat(chunks);

@@ -201,3 +201,13 @@ test('a command below other words never decides', () => {
     SEEDED,
   );
 });
+
+test.each([
+  ['approve except 2\nDuplicate invoice.', 'command'],
+  ['Approve except 2, 4 (already paid)', 'command'],
+  ['approve\nDuplicate invoice.', 'unclear'],
+  ['approve except 2\nDuplicate invoice from Acme', 'unclear'],
+  ['approve except 2\nDuplicate.\nHold the rest.', 'unclear'],
+])('a bare reason belongs to the struck lines: %j', (text, kind) => {
+  expect(readCommand(text).kind).toBe(kind);
+});

@@ -46,6 +46,11 @@ const BARE_LIST = new RegExp(`^${LIST}[.!]?$`, 'imu');
 /** "Line 3 is a duplicate", said of a line that was struck. */
 const EXPLANATION =
   /(?:^|(?<=[.;(] ?))(?:(?:line )?#?(\d{1,6})|it|that|they|those|both) (?:is|are|was|were|looks?)(?: not)?\b([^.;\n]*)/gim;
+/** "Duplicate invoices." straight after the numbers, which names no other line. */
+const BARE_REASON = new RegExp(
+  `^\\(?${FAULT.source}(?: (?:invoices?|bills?|payments?|orders?|amounts?|prices?))?[.!)]{0,2}(?=\\n|$)`,
+  'iu',
+);
 const ADDITION = anyOf('also|too|as well|plus|same|likewise|so is|so are');
 
 const CONSENT = anyOf(`
@@ -157,9 +162,11 @@ function lineNumbers(list: string): number[] | undefined {
 }
 
 function withoutExplanations(comment: string, except: number[]): string {
-  return comment.replace(EXPLANATION, (sentence, line: string | undefined, reason: string) =>
-    line === undefined || except.includes(Number(line)) ? reason.replace(FAULT, 'so') : sentence,
-  );
+  return comment
+    .replace(BARE_REASON, '')
+    .replace(EXPLANATION, (sentence, line: string | undefined, reason: string) =>
+      line === undefined || except.includes(Number(line)) ? reason.replace(FAULT, 'so') : sentence,
+    );
 }
 
 /** Thanks and sign-offs, with a name below one of them. */

@@ -59,6 +59,7 @@ export async function setUp({
   tools = [],
   replies = [],
   agent = {},
+  settings = {},
   model = undefined,
   modelOptions = {},
   directory = scratch(),
@@ -66,6 +67,7 @@ export async function setUp({
   const standIn = model ?? (await startScriptedModel(replies, modelOptions));
   const config = defineConfig({
     agents: [defineAgent({ name: 'clerk', instructions: 'Do the task.', tools, ...agent })],
+    ...settings,
   });
   const stack = await startTestStack({ config, model: standIn, directory, temporalAddress: inject('temporalAddress') });
   onTestFinished(async () => {
