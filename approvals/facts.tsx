@@ -103,11 +103,12 @@ export const LineCard: FC<{ line: Line }> = ({ line }) => (
   </div>
 );
 
-export const Totals: FC<{ lines: Line[]; label?: string | undefined }> = ({ lines, label = 'Total: ' }) => {
+export const Totals: FC<{ lines: Line[]; label?: string | undefined }> = ({ lines, label = 'Total' }) => {
   const parts = totalsParts(lines);
   return parts.length === 0 ? null : (
-    <p>
+    <p class="totals">
       <span class="quiet">{label}</span>
+      <br />
       {parts.map((part) => (
         <span class="total">{part} </span>
       ))}

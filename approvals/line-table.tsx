@@ -11,7 +11,9 @@ export interface FormState {
   query: string;
   reason: string;
   /** The line whose fields are open, and what was typed into them. */
-  editing?: { number: number; values: Record<string, string> } | undefined;
+  editing?: { number: number; values: Record<string, string>; problem?: string } | undefined;
+  /** The line that was just changed, and what became of it. */
+  saved?: { number: number; outcome: string };
 }
 
 /** Up to this many lines are shown unfolded, with no search box. */
@@ -27,9 +29,21 @@ export function matches(line: LineView, query: string): boolean {
   return words.every((word) => text.includes(word));
 }
 
-const Editor: FC<{ line: LineView; values: Record<string, string> }> = ({ line, values }) => (
-  <div id="editing">
-    <h3>Change line {line.number}</h3>
+/** Where a button that opens or saves an edit lands, so that its result is in view however long the list is. */
+export function editAction(token: string): string {
+  return `${token}#editing`;
+}
+
+type EditorProps = { line: LineView; token: string } & NonNullable<FormState['editing']>;
+
+const Editor: FC<EditorProps> = ({ line, token, values, problem }) => (
+  <div id="editing" class="editor">
+    <h2>Change line {line.number}</h2>
+    {problem && (
+      <p class="notice warning" role="alert">
+        {visible(problem)}
+      </p>
+    )}
     {line.fields.map(({ name, type, choices, description, value }) => {
       const text = values[name] ?? String(value ?? '');
       const id = `field.${name}`;
@@ -55,10 +69,10 @@ const Editor: FC<{ line: LineView; values: Record<string, string> }> = ({ line, 
     <p class="quiet">Saving approves nothing. Earlier approvals of this line lapse, and it may need other approvers.</p>
     <input type="hidden" name="editing" value={line.number} />
     <div class="bar">
-      <button type="submit" name="action" value="save" class="button plain">
+      <button type="submit" name="action" value="save" formaction={editAction(token)} class="button plain">
         Save the change
       </button>
-      <button type="submit" name="action" value="show" class="button plain">
+      <button type="submit" name="action" value="show" formaction={`${token}#line-${line.number}`} class="button plain">
         Cancel
       </button>
     </div>
@@ -67,11 +81,13 @@ const Editor: FC<{ line: LineView; values: Record<string, string> }> = ({ line, 
 
 const Row: FC<{ line: LineView; state: FormState; few: boolean; token: string }> = ({ line, state, few, token }) => {
   const editing = state.editing?.number === line.number ? state.editing : undefined;
+  const saved = state.saved?.number === line.number ? state.saved : undefined;
+  const atHand = editing !== undefined || saved !== undefined;
   const elsewhere =
     line.open.length > 0 && !canTick(line) && `Decide it ${line.open.map((each) => CHANNEL_WORDS[each]).join(' or ')}.`;
   const note = [progressNote(line), elsewhere].filter(Boolean).join('. ');
   return (
-    <tr hidden={editing === undefined && !matches(line, state.query)} id={`line-${line.number}`}>
+    <tr hidden={!atHand && !matches(line, state.query)} id={`line-${line.number}`}>
       <th scope="row" class="tick">
         {canTick(line) ? (
           <label>
@@ -89,22 +105,21 @@ const Row: FC<{ line: LineView; state: FormState; few: boolean; token: string }>
         )}
       </th>
       <td>
-        <details open={few || editing !== undefined}>
+        <details open={few || atHand}>
           <summary>
             <bdi class="what">{few && line.summary === null ? line.tool : headline(line)}</bdi>
             {line.amount && <span class="money">{formatAmount(line.amount)}</span>}
           </summary>
           {line.summary !== null && <h3>{line.tool}</h3>}
           <LineFacts line={line} />
-          {editing && <Editor line={line} values={editing.values} />}
+          {editing && <Editor line={line} token={token} {...editing} />}
+          {saved && (
+            <p id="editing" class="notice" role="status">
+              {saved.outcome}
+            </p>
+          )}
           {state.editing === undefined && canTick(line) && line.fields.length > 0 && (
-            <button
-              type="submit"
-              name="edit"
-              value={line.number}
-              formaction={`${token}#line-${line.number}`}
-              class="button plain"
-            >
+            <button type="submit" name="edit" value={line.number} formaction={editAction(token)} class="button plain">
               Change line {line.number}
             </button>
           )}
@@ -120,9 +135,12 @@ const Row: FC<{ line: LineView; state: FormState; few: boolean; token: string }>
 export const LineTable: FC<{ lines: LineView[]; state: FormState; token: string }> = ({ lines, state, token }) => {
   const few = lines.length <= FEW;
   const found = lines.filter((line) => matches(line, state.query));
+  // A search or a tick of all lines would drop what was typed into an open edit.
+  const tools = !few && state.editing === undefined;
   return (
     <div class="card">
-      {!few && (
+      {!tools && <input type="hidden" name="query" value={state.query} />}
+      {tools && (
         <div class="bar">
           <input
             type="search"
@@ -138,7 +156,7 @@ export const LineTable: FC<{ lines: LineView[]; state: FormState; token: string 
         </div>
       )}
       <div class="bar">
-        {!few && found.some(canTick) && (
+        {tools && found.some(canTick) && (
           <>
             <button type="submit" name="action" value="tick" class="button plain">
               Tick {state.query ? 'these' : 'all'}
@@ -148,12 +166,21 @@ export const LineTable: FC<{ lines: LineView[]; state: FormState; token: string 
             </button>
           </>
         )}
-        <a href={`${token}/lines.csv`}>Download CSV</a>
-        {lines.length > FEW * 2 && <a href="#decide">Skip to the end</a>}
+        <span class="links">
+          <a href={`${token}/lines.csv`}>Download CSV</a>
+          {tools && lines.some(canTick) && <a href="#decide">Go to the decision</a>}
+        </span>
       </div>
       {state.query && (
-        <p class="notice" role="status">
-          Showing {found.length} of {count(lines.length, 'line')}.
+        <p class="notice bar">
+          <span role="status">
+            Showing {found.length} of {count(lines.length, 'line')}.
+          </span>
+          {tools && (
+            <button type="submit" name="action" value="clear" class="button plain">
+              Clear the search
+            </button>
+          )}
         </p>
       )}
       <table class="lines">
@@ -162,7 +189,9 @@ export const LineTable: FC<{ lines: LineView[]; state: FormState; token: string 
             <th scope="col" class="tick">
               Line
             </th>
-            <th scope="col">Change</th>
+            <th scope="col">
+              Change {lines.some(({ amount }) => amount !== null) && <span class="money">Amount</span>}
+            </th>
           </tr>
         </thead>
         <tbody>

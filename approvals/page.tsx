@@ -4,9 +4,9 @@ import { count, formatTime, visible } from '../core/text.ts';
 import { LONGEST_REASON } from './decide.ts';
 import type { LineView, RequestView } from './describe.ts';
 import { Background, ModelNote, Totals } from './facts.tsx';
-import { canTick, type FormState, LineTable } from './line-table.tsx';
+import { canTick, editAction, type FormState, LineTable } from './line-table.tsx';
 import { PAGE_STYLES } from './styles.ts';
-import { actingNote, deadlineOf, decisionText, pastTense, summarise } from './wording.ts';
+import { actingNote, deadlineOf, decisionText, numberList, pastTense, summarise, totalsText } from './wording.ts';
 
 export interface PageState extends FormState {
   token: string;
@@ -64,8 +64,45 @@ const Verdicts: FC<{ open: LineView[]; state: PageState }> = ({ open, state }) =
   );
 };
 
+/** With no script the sum cannot follow the ticks, so it names the lines that it leaves out, and stays true. */
+const TickedTotal: FC<{ open: LineView[]; state: PageState }> = ({ open, state }) => {
+  if (open.length < 2 || state.editing !== undefined || totalsText(open) === '') return null;
+  const ticked = open.filter(({ number }) => !state.unticked.has(number));
+  const left = open.map(({ number }) => number).filter((number) => state.unticked.has(number));
+  return (
+    <div class="sum">
+      <Totals
+        lines={ticked}
+        label={
+          left.length === 0
+            ? `All ${open.length} lines`
+            : `${count(ticked.length, 'line')}, without ${numberList(left)}`
+        }
+      />
+      <button type="submit" name="action" value="show" formaction={`${state.token}#decide`} class="button plain">
+        Add up the ticked lines
+      </button>
+    </div>
+  );
+};
+
+const PageTotals: FC<{ view: RequestView; open: LineView[] }> = ({ view: { answer, lines }, open }) => {
+  if (answer === undefined)
+    return open.length > 0 ? <Totals lines={open} /> : <Totals lines={lines} label="Asked for" />;
+  const among = (numbers: number[]): LineView[] => lines.filter(({ number }) => numbers.includes(number));
+  return (
+    <>
+      <Totals lines={among(answer.approved)} label="You approved" />
+      <Totals lines={among(answer.rejected)} label="You rejected" />
+    </>
+  );
+};
+
 function titleOf({ answer, lines }: RequestView, open: LineView[]): string {
-  if (answer !== undefined) return `You ${pastTense(answer.decision)} this request`;
+  if (answer !== undefined) {
+    const partly = answer.approved.length > 0 && answer.rejected.length > 0;
+    return `You ${pastTense(answer.decision)} ${partly ? 'part of ' : ''}this request`;
+  }
   if (open.length > 0) return `Approve ${summarise(open)}`;
   const any = (wanted: string): boolean => lines.some(({ status }) => status === wanted);
   if (any('pending')) return 'This request cannot be decided here now';
@@ -80,7 +117,7 @@ export function approvalPage(view: RequestView, state: PageState): string {
   const waiting = view.lines.filter(({ status }) => status === 'pending').length;
   return String(
     <Page title={titleOf(view, open)}>
-      <Totals lines={open.length > 0 ? open : view.lines} label={open.length > 0 ? undefined : 'Asked for: '} />
+      <PageTotals view={view} open={open} />
       {state.problem && (
         <p class="notice warning" role="alert">
           {visible(state.problem)}
@@ -98,13 +135,21 @@ export function approvalPage(view: RequestView, state: PageState): string {
       {view.answer && waiting > 0 && !state.outcome && <p class="notice">Still waiting: {count(waiting, 'line')}.</p>}
       <form method="post" action={state.token}>
         {/* Enter in a text field presses a form's first button, which must never be one that decides. */}
-        <button type="submit" name="action" value={state.editing ? 'save' : 'show'} hidden />
-        <input type="hidden" name="offered" value={open.map(({ number }) => number).join(',')} />
+        <button
+          type="submit"
+          name="action"
+          value={state.editing ? 'save' : 'show'}
+          formaction={state.editing && editAction(state.token)}
+          hidden
+        />
         <LineTable lines={view.lines} state={state} token={state.token} />
+        {/* After the lines, so that a half-loaded form is refused, and its missing lines are not read as unticked. */}
+        <input type="hidden" name="offered" value={open.map(({ number }) => number).join(',')} />
         <ModelNote approval={view} />
         <div id="decide" />
         {deadline !== undefined && (
           <div class="card">
+            <TickedTotal open={open} state={state} />
             <label class="field">
               Reason (optional)
               <textarea name="reason" rows={2} maxlength={LONGEST_REASON}>

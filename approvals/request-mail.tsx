@@ -72,6 +72,15 @@ function rowOf(line: Line): { text: string; amount: string } {
 const Rows: FC<{ lines: Line[] }> = ({ lines }) => (
   <div class="card">
     <table class="grid">
+      <tr>
+        <th scope="col" class="whole">
+          Line
+        </th>
+        <th scope="col">Change</th>
+        <th scope="col" class="money">
+          {lines.some(({ amount }) => amount !== null) && 'Amount'}
+        </th>
+      </tr>
       {lines.map((line) => (
         <tr>
           <td class="whole">{line.number}</td>
@@ -149,9 +158,10 @@ export function requestMail(view: RequestView, { link, reply: replyWay, reminder
           <p class="quiet">{howToReply}</p>
         </>
       )}
+      {view.actingFor.length > 0 && <p>{actingNote(view.actingFor)}</p>}
       <Background approval={view} />
-      {inFull ? lines.map((line) => <LineCard line={line} />) : <Rows lines={listed} />}
       {more && <p class="notice">{more}</p>}
+      {inFull ? lines.map((line) => <LineCard line={line} />) : <Rows lines={listed} />}
       <ModelNote approval={view} />
       <p class="quiet">{footer}</p>
     </Letter>

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { linesCsv } from '../approvals/csv.ts';
 import { LONGEST_REASON } from '../approvals/decide.ts';
 import { viewRequest } from '../approvals/describe.ts';
+import { canTick } from '../approvals/line-table.tsx';
 import { approvalPage, messagePage, type PageState } from '../approvals/page.tsx';
 import { requestOfToken, tokenFor } from '../approvals/token.ts';
 import { submitAnswer, submitEdit } from '../client/approvals.ts';
@@ -26,7 +27,7 @@ function deadLink(c: Context): Response {
 }
 
 function badForm(c: Context, status: 400 | 413): Response {
-  const advice = `Go back and choose Approve or Reject, with a reason of at most ${LONGEST_REASON.toLocaleString('en-US')} characters.`;
+  const advice = `Go back, let the page load fully, and choose Approve or Reject, with a reason of at most ${LONGEST_REASON.toLocaleString('en-US')} characters.`;
   return c.html(messagePage('Nothing was decided', advice), status);
 }
 
@@ -41,7 +42,12 @@ export function approvalRoutes(backend: Backend): Hono<Env> {
     const view = await viewRequest(await gateOf(backend), request);
     if (!view.authorised) return deadLink(c);
     const state = { ...(form ? nextState(view, form) : FRESH_FORM), token: c.var.token, ...more };
-    return c.html(approvalPage(view, state), more.problem === undefined ? 200 : 409);
+    // A refused edit is explained beside its fields, unless the line has none to show any more.
+    if (state.editing && !view.lines.some((line) => line.number === state.editing?.number && canTick(line))) {
+      state.problem = state.editing.problem;
+      state.editing = undefined;
+    }
+    return c.html(approvalPage(view, state), (more.problem ?? more.editing?.problem) === undefined ? 200 : 409);
   }
 
   async function save(c: Context<Env>, form: Form, number: number): Promise<Response> {
@@ -55,12 +61,15 @@ export function approvalRoutes(backend: Backend): Hono<Env> {
       values,
     });
     if (edited.kind === 'refused')
-      return render(c, form, { problem: `The line was not changed. ${edited.why}`, editing: { number, values } });
+      return render(c, form, { editing: { number, values, problem: `The line was not changed: ${edited.why}` } });
     if (edited.request === undefined)
-      return render(c, form, { outcome: `Line ${number} is changed, and has gone to other approvers.` });
+      return render(c, form, {
+        saved: { number, outcome: `Line ${number} is changed, and has gone to other approvers.` },
+      });
     // The form goes on under the request that shows the new revision.
     const token = tokenFor(backend.keys().current, 'link', edited.request);
-    return render(c, form, { token, outcome: `Line ${number} is changed. It is not approved yet.` }, edited.request);
+    const saved = { number, outcome: `Line ${number} is changed. It is not approved yet.` };
+    return render(c, form, { token, saved }, edited.request);
   }
 
   return new Hono<Env>()
