@@ -43,9 +43,8 @@ test('`npm run payables` asks each approver once, for their own lines, and pays 
   const requests = mail.filter(({ text }) => /^http\S+\/a\/\w+$/m.test(text));
   const small = invoices.filter(({ currency, cents }) => cents <= { EUR: 500_000, USD: 600_000 }[currency]);
   const large = invoices.filter((invoice) => !small.includes(invoice));
-  // The manager's second is the request that their own edit makes.
   const asked = requests.map(({ to }) => to.text.split('@')[0]);
-  expect(asked.sort()).toEqual(['clerk', 'finance', 'manager', 'manager', 'second-clerk']);
+  expect(asked.sort()).toEqual(['clerk', 'finance', 'manager', 'second-clerk']);
   for (const shown of [({ text }) => text, ({ html }) => html, ({ attachments }) => String(attachments[0].content)]) {
     const byApprover = requests.map((request) => [request.to.text, [...new Set(shown(request).match(/INV-\d+/g))]]);
     const theirs = {

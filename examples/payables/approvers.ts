@@ -1,4 +1,4 @@
-import type { TestStack } from 'countersign/testing';
+import type { Mail, TestStack } from 'countersign/testing';
 import { CLERK, FINANCE, MANAGER, SECOND_CLERK } from './config.ts';
 import { type Invoice, money } from './invoices.ts';
 
@@ -8,7 +8,6 @@ export interface Intent {
   edited: Map<string, number>;
 }
 
-type Mail = Awaited<ReturnType<TestStack['nextMail']>>;
 type Row = Invoice & { number: number };
 
 /** A page with a form, posted the way a browser posts it. */
@@ -81,8 +80,6 @@ export async function playApprovers(stack: TestStack, invoices: Invoice[]): Prom
       await form.press({ edit: String(number) });
       await form.press({ action: 'save', 'field.cents': String(cents) });
       intent.edited.set(id, cents);
-      // An edit makes a new request. The open page has already moved on to it.
-      await read(approver);
     }
     console.log('  Approves the ticked lines.');
     await form.press({ decision: 'approve', reason: 'We pay for what was delivered.' });
