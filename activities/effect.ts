@@ -1,7 +1,6 @@
 import { stillFits } from '../approvals/change-arguments.ts';
 import { keyFor, readPreview, readyToAsk, samePreview } from '../approvals/draft-line.ts';
 import { claim, hold, refusalOf, refuseLine } from '../approvals/ledger.ts';
-import { openApproval } from '../approvals/open.ts';
 import { type Tx, transact } from '../approvals/transaction.ts';
 import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
 import { isToolError, messageOf } from '../core/errors.ts';
@@ -9,7 +8,7 @@ import { hasEnded } from '../core/records.ts';
 import { clip } from '../core/text.ts';
 import { findEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
-import { getLine, updateLines } from '../store/lines.ts';
+import { getLine, insertLines, updateLines } from '../store/lines.ts';
 import { getRun } from '../store/runs.ts';
 import { type JsonText, type LineRow, writeText } from '../store/tables.ts';
 import { attemptEffect } from './attempt.ts';
@@ -68,7 +67,8 @@ async function askAgain(context: Context, tool: DestructiveTool, line: LineRow, 
   }
   await ifUnclaimed(context, line, async (tx) => {
     await refuseLine(tx, line, { status: 'superseded', reason: 'Its preview changed after it was approved.' });
-    await openApproval(tx, context.config, [next], '');
+    // The gate asks for all such lines together, once the round is over.
+    await insertLines(tx.trx, [{ ...next, approval_id: null, number: null }]);
   });
 }
 

@@ -1,10 +1,11 @@
+import { openApproval } from '../approvals/open.ts';
 import { todaysPolicies } from '../approvals/policies.ts';
 import { review } from '../approvals/review.ts';
 import { transact } from '../approvals/transaction.ts';
 import { catchUp, dueAt, endRun, isReady } from '../approvals/transitions.ts';
 import { hasEnded } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
-import { pendingLines, turnHasLines } from '../store/lines.ts';
+import { openLines, pendingLines, takeUnaskedLines, turnHasLines } from '../store/lines.ts';
 import { getRun } from '../store/runs.ts';
 import type { Context } from './context.ts';
 import { makeLines } from './lines.ts';
@@ -31,7 +32,10 @@ export async function readGate(context: Context, ref: TurnRef): Promise<GateStat
   const policies = await todaysPolicies(config, run, await pendingLines(db, run.id));
 
   return transact(context, run.id, async (tx): Promise<GateState> => {
-    const pending = (await catchUp(tx)).filter(({ status }) => status === 'pending');
+    const open = await catchUp(tx);
+    if (!open.some((line) => isReady(line, Date.now())))
+      await openApproval(tx, config, await takeUnaskedLines(tx.trx, run.id), '');
+    const pending = (await openLines(tx.trx, run.id)).filter(({ status }) => status === 'pending');
     const moments: number[] = [];
     for (const approvalId of new Set(pending.flatMap(({ approval_id }) => approval_id ?? []))) {
       moments.push((await review(tx, config, approvalId, { policies })).nextAt);

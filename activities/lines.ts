@@ -69,6 +69,7 @@ async function draftLine(context: Context, run: RunRow, { input, raw, ...change 
     status: 'failed',
     preview: 'null',
     asked_at: Date.now(),
+    lapsed_at: 0,
   };
   try {
     // What a script proposed always goes to a person, even if its tool has since become a `write`.

@@ -8,7 +8,7 @@ import { getRun } from '../store/runs.ts';
 import type { OutboxRow, RequestRow } from '../store/tables.ts';
 import { type TodaysPolicies, todaysPolicies } from './policies.ts';
 import { type Review, review, type Waiting } from './review.ts';
-import { hashesShownIn, latestOf, lineHash, policyOf } from './signatures.ts';
+import { askedIn, hashesShownIn, latestOf, lineHash, policyOf } from './signatures.ts';
 import { circumstancesOf } from './standing.ts';
 import { type Gate, type Tx, transact } from './transaction.ts';
 import { catchUp } from './transitions.ts';
@@ -60,7 +60,7 @@ export type Authority =
   { kind: 'granted'; lines: Waiting[]; requests: RequestRow[] } | { kind: 'refused'; why: string };
 
 async function whyNothingWaits(
-  { trx, run, gate, approvalId }: Sitting,
+  { trx, run, gate, approvalId, waiting }: Sitting,
   { approver, request }: Claimant,
 ): Promise<string> {
   const decisions = await decisionsOf(trx, approvalId);
@@ -68,8 +68,18 @@ async function whyNothingWaits(
     request ? each.id === request.id : each.approver === approver,
   );
   const own = decisions.find(({ decision }) => decision === requests.at(-1)?.decision);
-  if (own !== undefined) return `${approver} already ${pastTense(own.verdict)} this on ${formatTime(own.created_at)}.`;
+  if (own !== undefined) {
+    const stop =
+      own.verdict === 'approve' && !hasEnded(run.status)
+        ? ` That cannot be taken back. To stop what has not run yet, have another approver reject it, or have run ${run.id} cancelled.`
+        : '';
+    return `${approver} already ${pastTense(own.verdict)} this on ${formatTime(own.created_at)}.${stop}`;
+  }
   if (approver === run.requested_by) return `${approver} started this run, and so cannot decide its lines.`;
+
+  if (waiting.some(({ signers }) => signers.has(approver))) {
+    return 'The lines have changed or moved to another stage since this request was made. Use the newer one.';
+  }
 
   const hashes = new Set(requests.flatMap((each) => [...hashesShownIn(each)]));
   const all = latestOf(await linesOfApproval(trx, approvalId));
@@ -98,8 +108,8 @@ export async function authorityOf(sitting: Sitting, claimant: Claimant): Promise
   const requests = sitting.requests.filter(
     (each) => each.approver === approver && (request === undefined || each.id === request.id),
   );
-  const shown = new Set(requests.flatMap((each) => [...hashesShownIn(each)]));
-  const theirs = sitting.waiting.filter(({ hash, signers }) => shown.has(hash) && signers.has(approver));
+  const asked = new Set(requests.flatMap((each) => [...askedIn(each)]));
+  const theirs = sitting.waiting.filter(({ question, signers }) => asked.has(question) && signers.has(approver));
   if (theirs.length === 0) return { kind: 'refused', why: await whyNothingWaits(sitting, claimant) };
   if (theirs.some(({ hash }) => !sitting.policies.get(hash))) {
     return {

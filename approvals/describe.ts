@@ -10,7 +10,7 @@ import { type Db, type DecisionRow, type RequestRow, readText, type SignatureRow
 import { versionOf } from './decide.ts';
 import { editableFields } from './edit.ts';
 import { destructiveTool, todaysPolicies } from './policies.ts';
-import { hashesShownIn, latestOf, lineHash, policyOf, progressOn } from './signatures.ts';
+import { askedIn, hashesShownIn, latestOf, lineHash, policyOf, progressOn, questionOf } from './signatures.ts';
 import { circumstancesOf, standings } from './standing.ts';
 import type { Gate } from './transaction.ts';
 
@@ -127,7 +127,7 @@ export async function viewRequest({ db, config }: Gate, request: RequestRow): Pr
   const { run, revisions, signatures, background } = await load(db, request.approval_id);
   const { approver, decision } =
     (await requestsOf(db, request.approval_id)).find(({ id }) => id === request.id) ?? request;
-  const hashes = hashesShownIn(request);
+  const [hashes, asked] = [hashesShownIn(request), askedIn(request)];
   const shown = revisions.filter((line) => hashes.has(lineHash(line)));
   const policies = await todaysPolicies(config, run, shown);
   const circumstances = circumstancesOf(config, run);
@@ -138,9 +138,10 @@ export async function viewRequest({ db, config }: Gate, request: RequestRow): Pr
   const lines = shown.map((stored): LineView => {
     const today = { ...stored, policy: policies.get(lineHash(stored)) ?? stored.policy };
     const line = describeLine(stored.status === 'pending' ? today : stored, signatures.get(stored.id));
-    const { policy, signers } = standingOf(today);
+    const { policy, signers, progress } = standingOf(today);
     authorised ||= hasAuthority(policy, approver, circumstances);
-    const seat = line.status === 'pending' && decision === null ? signers.get(approver) : undefined;
+    const asks = decision === null && asked.has(questionOf(lineHash(stored), progress.stage));
+    const seat = line.status === 'pending' && asks ? signers.get(approver) : undefined;
     if (seat === undefined) return { ...line, open: [], fields: [] };
     seats.add(seat);
     const raw = JSON.parse(stored.raw_input);

@@ -86,6 +86,7 @@ export async function readyToAsk(
     amount: amountFor(tool, line),
     summary: summary === undefined ? null : JSON.stringify(oneLine(String(summary), LONGEST_SUMMARY)),
     asked_at: now,
+    lapsed_at: 0,
     expires_at: now + policy.expiresAfter,
     retry_at: null,
   };

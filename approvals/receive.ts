@@ -10,7 +10,8 @@ import { audit } from './audit.ts';
 import { atGate, authorityOf, type Sitting } from './authority.ts';
 import { decide, LONGEST_REASON, refuse } from './decide.ts';
 import { authenticateSender } from './replies/authenticate.ts';
-import { readCommand } from './replies/command.ts';
+import { type Command, readCommand } from './replies/command.ts';
+import { raisesDoubt } from './replies/doubts.ts';
 import { type InboundMail, readMail } from './replies/read-mail.ts';
 import { redactMail, redactText } from './replies/redact.ts';
 import { keyIdIn, replyTokensIn, requestOfToken, tokenFor } from './token.ts';
@@ -65,6 +66,14 @@ async function proveSender(
   return found;
 }
 
+/** In a reply to all, a "Yes" may be the answer to a colleague's question, with us only copied in. */
+function isMeantForUs({ config }: Gate, { to, cc, references }: InboundMail): boolean {
+  const isOurs = (address: string): boolean => address === config.mail.replyTo || replyTokensIn(address).length > 0;
+  if (!to.some(isOurs)) return !cc.some(isOurs);
+  const [parent] = references;
+  return to.every(isOurs) || parent === undefined || replyTokensIn(parent).length > 0;
+}
+
 async function noteBounce(sitting: Sitting, request: RequestRow, diagnostic: string, raw: string): Promise<void> {
   const { trx, run, approvalId: subject } = sitting;
   await updateRequest(trx, request.id, { bounce: writeText(diagnostic) });
@@ -108,11 +117,18 @@ async function actOn(
     return;
   }
 
-  const command = readCommand(mail.ownText, sitting.gate.config.mail.words);
+  const { gate } = sitting;
+  const command: Command = isMeantForUs(gate, mail)
+    ? readCommand(mail.ownText, gate.config.mail.words)
+    : { kind: 'unclear', why: 'It seems to be meant for someone else, with this address only copied in.' };
   if (command.kind === 'unclear') {
     await refuse(sitting, claimant, command.why, { reply });
-    // A "thank you" for a receipt needs no answer.
-    if (request.decision !== null) return;
+    if (request.decision !== null) {
+      // A "thank you" for a receipt needs no answer. Second thoughts do, and must not go unseen.
+      if (!raisesDoubt(mail.ownText)) return;
+      const text = `${request.approver} wrote after deciding, which changes nothing: ${oneLine(mail.ownText, 200)}`;
+      await addEvent(sitting.trx, sitting.run.id, { kind: 'decision', subject: sitting.approvalId, text });
+    }
     const authority = await authorityOf(sitting, claimant);
     const again = `${command.why} Please reply with just "approve" or "reject", or "approve except" and the numbers of the lines to strike.`;
     return answer(sitting, request, mail, authority.kind === 'refused' ? authority.why : again);
@@ -135,7 +151,9 @@ export async function receiveMail(
   const match = await findRequest(gate, read, arrival.recipients ?? []);
   const identity = [read.messageId ?? arrival.raw.toString('latin1'), read.from ?? null, read.kind, read.ownText];
   if (match === undefined) {
-    const unmatched = writeText(head(await redactMail(arrival.raw, []), KEPT_OF_UNMATCHED));
+    const unmatched = writeText(
+      head(await redactMail(arrival.raw.subarray(0, 2 * KEPT_OF_UNMATCHED), []), KEPT_OF_UNMATCHED),
+    );
     await insertInbound(gate.db, {
       id: contentHash(...identity),
       request_id: null,
@@ -151,6 +169,7 @@ export async function receiveMail(
   const raw = await redactMail(arrival.raw, tokens);
   const mail = {
     ...read,
+    from: read.from && redactText(read.from, tokens),
     ownText: redactText(read.ownText, tokens),
     messageId: read.messageId && redactText(read.messageId, tokens),
   };

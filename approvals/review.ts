@@ -5,11 +5,11 @@ import { count } from '../core/text.ts';
 import { insertRequest, requestsOf, signaturesOfApproval, updateRequest } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, setLineStatus, updateLines } from '../store/lines.ts';
-import { queueNotice, withdrawRequestMail } from '../store/notices.ts';
-import type { LineRow, RequestRow } from '../store/tables.ts';
+import { noticesOf, queueNotice, withdrawRequestMail } from '../store/notices.ts';
+import type { LineRow, RequestRow, SignatureRow } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import type { TodaysPolicies } from './policies.ts';
-import { hashesShownIn, lineHash, type Shown } from './signatures.ts';
+import { approvedAt, askedIn, lineHash, questionOf, type Shown } from './signatures.ts';
 import { circumstancesOf, type Standing, standings } from './standing.ts';
 import { REQUEST_ID_LENGTH } from './token.ts';
 import type { Tx } from './transaction.ts';
@@ -18,6 +18,7 @@ import { closeIfAnswered, closeLines } from './transitions.ts';
 export interface Waiting extends Standing {
   line: LineRow;
   hash: string;
+  question: string;
 }
 
 export interface Review {
@@ -39,14 +40,27 @@ function earliest(times: number[]): number {
   return times.reduce((a, b) => Math.min(a, b), NEVER);
 }
 
-/** Today's config governs a line for as long as it waits. */
-async function adoptPolicies(tx: Tx, approvalId: string, lines: LineRow[], policies: TodaysPolicies): Promise<void> {
+/**
+ * Today's config governs a line for as long as it waits. A change of policy never approves a line by itself, or a
+ * process that still has an older, looser config could: the signatures that would now be enough lapse instead.
+ */
+async function adoptPolicies(
+  tx: Tx,
+  approvalId: string,
+  lines: LineRow[],
+  signatures: Map<string, SignatureRow[]>,
+  policies: TodaysPolicies,
+): Promise<boolean> {
   const changes = new Map<string, LineRow[]>();
   for (const line of policies.size > 0 ? lines : []) {
     const policy = policies.get(lineHash(line));
     if (!policy || policy === line.policy) continue;
     line.policy = policy;
     if (!changes.get(policy)?.push(line)) changes.set(policy, [line]);
+    const given = signatures.get(line.id) ?? [];
+    if (approvedAt(line, given) === undefined) continue;
+    line.lapsed_at = Math.max(...given.map(({ created_at }) => created_at));
+    await updateLines(tx.trx, [line.id], { lapsed_at: line.lapsed_at });
   }
   for (const [policy, changed] of changes) {
     await updateLines(
@@ -54,12 +68,13 @@ async function adoptPolicies(tx: Tx, approvalId: string, lines: LineRow[], polic
       changed.map(({ id }) => id),
       { policy },
     );
-    await audit(tx, {
-      kind: 'policy',
-      subject: approvalId,
-      data: { lines: changed.map(({ number }) => number), policy: JSON.parse(policy) },
-    });
+    const data = {
+      lines: changed.map(({ number, lapsed_at }) => ({ number, signaturesLapsedUpTo: lapsed_at || null })),
+      policy: JSON.parse(policy),
+    };
+    await audit(tx, { kind: 'policy', subject: approvalId, data });
   }
+  return changes.size > 0;
 }
 
 function nextReminder(lines: Waiting[]): number | null {
@@ -74,7 +89,7 @@ async function ask(
   lines: Waiting[],
   mailAfter: number,
 ): Promise<RequestRow> {
-  const shown = lines.map(({ line, hash }): Shown => [line.id, line.revision, hash]);
+  const shown = lines.map(({ line, hash, progress }): Shown => [line.id, line.revision, hash, progress.stage]);
   const request: RequestRow = {
     id: randomId(REQUEST_ID_LENGTH),
     approval_id,
@@ -103,7 +118,9 @@ async function remind({ trx }: Tx, request: RequestRow, lines: Waiting[]): Promi
   if (request.remind_at > Date.now()) return request.remind_at;
   const remind_at = nextReminder(lines);
   await updateRequest(trx, request.id, { remind_at });
-  await queueNotice(trx, request.id, { kind: 'reminder' });
+  // While mail is down, one waiting mail is reminder enough.
+  if ((await noticesOf(trx, request.id)).every(({ due_at }) => due_at === null))
+    await queueNotice(trx, request.id, { kind: 'reminder' });
   return remind_at ?? NEVER;
 }
 
@@ -128,10 +145,14 @@ export async function review(
 ): Promise<Review> {
   const { trx, run } = tx;
   const lines = (await linesOfApproval(trx, approvalId)).filter(({ status }) => status === 'pending');
-  await adoptPolicies(tx, approvalId, lines, policies);
+  const signatures = await signaturesOfApproval(trx, approvalId);
+  const adopted = await adoptPolicies(tx, approvalId, lines, signatures, policies);
   const circumstances = circumstancesOf(config, run);
-  const standingOf = standings(await signaturesOfApproval(trx, approvalId), circumstances);
-  const all = lines.map((line): Waiting => ({ ...standingOf(line), line, hash: lineHash(line) }));
+  const standingOf = standings(signatures, circumstances);
+  const all = lines.map((line): Waiting => {
+    const [standing, hash] = [standingOf(line), lineHash(line)];
+    return { ...standing, line, hash, question: questionOf(hash, standing.progress.stage) };
+  });
   const linesThatAre = (wanted: Standing['kind']): LineRow[] =>
     all.filter(({ kind }) => kind === wanted).map(({ line }) => line);
 
@@ -156,8 +177,8 @@ export async function review(
   for (const [person, theirs] of byPerson(waiting)) {
     const held = requests
       .filter(({ approver }) => approver === person)
-      .map((request) => ({ request, shown: hashesShownIn(request) }));
-    const unseen = theirs.filter(({ hash }) => !held.some(({ shown }) => shown.has(hash)));
+      .map((request) => ({ request, shown: askedIn(request) }));
+    const unseen = theirs.filter(({ question }) => !held.some(({ shown }) => shown.has(question)));
     const afresh = unseen.length > 0 && person === editor;
     for (const { request, shown } of held) {
       if (afresh) {
@@ -168,7 +189,7 @@ export async function review(
           await remind(
             tx,
             request,
-            theirs.filter(({ hash }) => shown.has(hash)),
+            theirs.filter(({ question }) => shown.has(question)),
           ),
         );
     }
@@ -188,6 +209,6 @@ export async function review(
       ...asked.map(({ remind_at }) => remind_at ?? NEVER),
       ...moments.filter((at) => at > circumstances.now),
     ]),
-    changed: asked.length > 0 || waiting.length < lines.length,
+    changed: adopted || asked.length > 0 || waiting.length < lines.length,
   };
 }

@@ -8,7 +8,7 @@ export function lineHash({ id, revision, tool, input, preview, summary, amount }
   return contentHash(id, revision, tool, input, preview, summary, amount);
 }
 
-export type Shown = [lineId: string, revision: number, hash: string];
+export type Shown = [lineId: string, revision: number, hash: string, stage: number];
 
 export function shownIn(request: RequestRow): Shown[] {
   return JSON.parse(request.shown);
@@ -18,17 +18,29 @@ export function hashesShownIn(request: RequestRow): Set<string> {
   return new Set(shownIn(request).map(([, , hash]) => hash));
 }
 
+/** A request asks for exactly this content, at one stage. */
+export function questionOf(hash: string, stage: number): string {
+  return `${stage} ${hash}`;
+}
+
+export function askedIn(request: RequestRow): Set<string> {
+  return new Set(shownIn(request).map(([, , hash, stage]) => questionOf(hash, stage)));
+}
+
 /** Every line of an approval has one. */
 export function policyOf(line: LineRow): Policy {
   if (line.policy === null) throw new Error(`Line ${line.id} has no policy.`);
   return JSON.parse(line.policy);
 }
 
-/** Counts only the approvals of exactly this content. */
+/** Counts only the approvals of exactly this content, that have not lapsed. */
 export function progressOn(line: LineRow, policy: Policy, signatures: SignatureRow[] = []): Progress {
   const hash = signatures.length > 0 ? lineHash(line) : '';
   const signed = signatures
-    .filter((signature) => signature.verdict === 'approve' && signature.hash === hash)
+    .filter(
+      (signature) =>
+        signature.verdict === 'approve' && signature.hash === hash && signature.created_at > line.lapsed_at,
+    )
     .map(({ approver, seat, created_at }) => ({ approver, seat, at: created_at }));
   return progressOf(policy, signed, line.asked_at);
 }

@@ -16,7 +16,7 @@ export interface MailConfig {
   words?: { approve?: readonly string[]; reject?: readonly string[] };
   /** The names (authserv-ids) of your own mail servers, whose Authentication-Results header is believed. */
   trustedServers?: readonly string[];
-  /** IP addresses, beside loopback, from which the SMTP listener believes that header. */
+  /** The IP addresses from which the SMTP listener believes that header. Default none. */
   trustedRelays?: readonly string[];
   /** Gives an OAuth token for each connection to `COUNTERSIGN_IMAP_URL`. */
   imapAccessToken?: () => string | Promise<string>;

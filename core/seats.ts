@@ -99,10 +99,13 @@ export function signersOf(policy: Policy, progress: Progress, circumstances: Cir
   const { now } = circumstances;
   const seats =
     now >= escalatesAt(policy, progress) ? seatsOf(policy, progress.stage) : policy.stages[progress.stage]?.approvers;
+  // Escalation is a last resort, so it is not counted on where the stages' own approvers are enough.
+  const unaided = { ...policy, escalate: null };
+  const needs = canBeMet(unaided, progress) ? unaided : policy;
   const signers = new Map<string, string>();
   for (const [approver, seat] of holders(seats ?? [], circumstances)) {
     const after = advance(policy, progress, { approver, seat, at: now });
-    if (!signers.has(approver) && after !== progress && canBeMet(policy, after)) signers.set(approver, seat);
+    if (!signers.has(approver) && after !== progress && canBeMet(needs, after)) signers.set(approver, seat);
   }
   return signers;
 }

@@ -107,3 +107,14 @@ export function openLines(db: Db, runId: string): Promise<OpenLine[]> {
 export function pendingLines(db: Db, runId: string): Promise<LineRow[]> {
   return db.selectFrom('lines').selectAll().where('run_id', '=', runId).where('status', '=', 'pending').execute();
 }
+
+/** Removes and returns the revisions that wait to be put in an approval, in their order. */
+export async function takeUnaskedLines(trx: Db, runId: string): Promise<LineRow[]> {
+  const lines = await trx
+    .deleteFrom('lines')
+    .where((eb) => eb.and({ run_id: runId, status: 'pending' }))
+    .where('approval_id', 'is', null)
+    .returningAll()
+    .execute();
+  return lines.sort((a, b) => a.position - b.position || a.seq - b.seq);
+}

@@ -53,7 +53,8 @@ const MIGRATIONS: readonly string[] = [
     turn integer not null, position integer not null, seq integer not null, via text not null,
     tool text not null, status text not null, approval_id text references approvals (id), number integer,
     expires_at bigint, call_hash text not null, reason text, policy text, key text,
-    asked_at bigint not null, retry_at bigint, edited_by text, schema_hash text not null, summary text, amount text,
+    asked_at bigint not null, lapsed_at bigint not null,
+    retry_at bigint, edited_by text, schema_hash text not null, summary text, amount text,
     input text not null, raw_input text not null, preview text not null,
     primary key (id, revision));
   create index lines_by_step on lines (run_id, turn, position, seq);

@@ -134,6 +134,8 @@ export interface LineRow extends StepColumns {
   approval_id: string | null;
   number: number | null;
   asked_at: Time;
+  /** Signatures up to this time no longer count. */
+  lapsed_at: Time;
   expires_at: Time | null;
   /** Set while an approved line cannot begin, for a cause that may pass. */
   retry_at: Time | null;
@@ -144,7 +146,7 @@ export interface RequestRow {
   id: string;
   approval_id: string;
   approver: string;
-  /** `[line id, revision, content hash]` for each line shown. */
+  /** `[line id, revision, content hash, stage]` for each line shown. */
   shown: JsonText;
   expires_at: Time;
   /** The number of the decision that answered it. */

@@ -33,7 +33,7 @@ test('the trail says what was shown, who decided and how, what was refused, and 
     policy: { stages: [{ approvers: [APPROVER] }] },
   });
   const { id: lineId, hash } = lines.data.lines[0];
-  expect(request.data).toMatchObject({ to: APPROVER, shown: [[lineId, 1, hash], expect.anything()] });
+  expect(request.data).toMatchObject({ to: APPROVER, shown: [[lineId, 1, hash, 0], expect.anything()] });
   expect(entries.find(({ kind }) => kind === 'mail').data.text).toContain('iban: GB11');
   expect(refusal).toMatchObject({ kind: 'refusal', actor: '=cmd|x@example.com', data: { channel: 'client' } });
   expect(decision).toMatchObject({

@@ -183,3 +183,12 @@ test('a step that fails inside Countersign is retried and told, and its error st
   const history = JSON.stringify(await historiesOf(id));
   expect([history.includes('StepFailed'), history.includes('CONFIDENTIAL')]).toEqual([true, false]);
 });
+
+test("a deployment that replaces an approver asks the successor, with nobody's help", async () => {
+  const deploy = await site();
+  const first = await deploy([bank().tool]);
+  await first.start();
+  await first.nextMail();
+  const second = await deploy([bank({ approval: { approvers: ['successor@example.com'] } }).tool]);
+  expect((await second.nextMail()).to).toBe('successor@example.com');
+});

@@ -32,11 +32,16 @@ test('stages are asked in order, through groups in any letter case, and nobody s
   const stack = await setUp({ tools: [tool], replies: ONE, settings: { groups } });
   const id = await stack.start();
   const manager = await requestTo(stack, MANAGER);
+  await expect.poll(() => stack.mail.length).toBe(2);
   await expect(stack.approve(id, { as: DEPUTY })).rejects.toThrow('turn of other approvers');
   expect((await stack.pending(id)).mail.map(({ to }) => to).sort()).toEqual([CFO, MANAGER]);
 
   await stack.reply(manager, 'Approved, thanks');
   expect(await noteTo(stack, MANAGER)).toContain('Still waiting for other approvers: 1 line');
+  // A request for the first stage is no signature for the second: that has a request of its own.
+  const [early, late] = [await requestTo(stack, CFO), await requestTo(stack, CFO)];
+  expect(await (await post(early.link, { decision: 'approve' })).text()).toContain('Use the newer one');
+  expect(late.text).toContain('stage 2 of 2');
   const deputy = await requestTo(stack, DEPUTY);
   expect(deputy.text).toContain(`stage 2 of 2 (Finance), approved by ${MANAGER}`);
   await expect(stack.approve(id, { as: MANAGER })).rejects.toThrow('already approved');
@@ -47,7 +52,12 @@ test('stages are asked in order, through groups in any letter case, and nobody s
 });
 
 test('someone whom a later stage cannot do without is kept for it', async () => {
-  const { tool, paid } = bank({ approval: { stages: [{ approvers: [MANAGER, CFO] }, { approvers: [CFO] }] } });
+  const { tool, paid } = bank({
+    approval: {
+      stages: [{ approvers: [MANAGER, CFO] }, { approvers: [CFO] }],
+      escalate: { after: '2d', to: [DEPUTY] },
+    },
+  });
   const stack = await setUp({ tools: [tool], replies: ONE });
   const id = await stack.start();
   await expect(stack.approve(id, { as: CFO })).rejects.toThrow('turn of other approvers');
@@ -74,7 +84,7 @@ test('the requester cannot approve by any channel, even as a delegate, and nobod
 });
 
 test('a delegate signs within the dates, and fills the same seat as the approver', async () => {
-  const soon = new Date(Date.now() + 4000).toISOString();
+  const soon = new Date(Date.now() + 6000).toISOString();
   const delegations = [
     { from: MANAGER, to: DEPUTY, start: soon, end: '2999-01-01' },
     { from: CFO, to: APPROVER, start: '2020-01-01', end: '2020-02-01' },
@@ -99,9 +109,9 @@ test('a delegate signs within the dates, and fills the same seat as the approver
 test('when everyone is away: reminders, then escalation, then an expiry that the page and a reply both report', async () => {
   const approval = {
     approvers: [APPROVER],
-    remindEvery: '2s',
-    escalate: { after: '4s', to: [CFO] },
-    expiresAfter: '9s',
+    remindEvery: '3s',
+    escalate: { after: '8s', to: [CFO] },
+    expiresAfter: '14s',
   };
   const { tool, paid } = bank({ approval });
   const stack = await setUp({ tools: [tool], replies: ONE });
@@ -311,4 +321,52 @@ test('totals keep currencies apart, and an amount that is not whole minor units 
       .slice(3)
       .map(({ text }) => text),
   ).toEqual([expect.stringContaining('whole number of minor units'), expect.stringContaining('ISO 4217')]);
+});
+
+test('a looser policy approves nothing by itself', async () => {
+  let quorum = 2;
+  const { tool, paid } = bank({ approval: () => ({ approvers: [APPROVER, CFO], quorum }) });
+  const stack = await setUp({ tools: [tool], replies: ONE });
+  const id = await stack.start();
+  await stack.nextMail(({ to }) => to === APPROVER);
+  await stack.approve(id);
+  quorum = 1;
+  await (await temporalClient()).workflow.getHandle(id).signal('decided');
+  const again = await requestTo(stack, APPROVER);
+  expect([(await stack.pending(id)).lines[0].approvedBy, paid]).toEqual([[], []]);
+  await stack.reply(again, 'approve');
+  await stack.runs.wait(id);
+  expect(paid).toHaveLength(1);
+});
+
+test('second thoughts after an approval are answered, and shown in the run', async () => {
+  const stack = await setUp({
+    tools: [bank({ approval: { approvers: [APPROVER, CFO], quorum: 2 } }).tool],
+    replies: ONE,
+  });
+  const id = await stack.start();
+  const mail = await requestTo(stack, APPROVER);
+  await stack.reply(mail, 'approve');
+  await noteTo(stack, APPROVER);
+  await stack.reply(mail, "Stop, don't pay this, it is fraud");
+  expect(await noteTo(stack, APPROVER)).toContain(`have run ${id} cancelled`);
+  expect(await stack.story(id)).toContain('it is fraud');
+});
+
+test('lines whose previews all changed are asked for again in one mail', async () => {
+  let account = 'GB11';
+  const { tool, paid } = bank({ preview: () => ({ account }) });
+  const stack = await setUp({
+    tools: [tool],
+    replies: [calls(script('for (let n = 1; n <= 230; n++) propose.pay({ id: "i" + n, cents: n })')), report],
+  });
+  const id = await stack.start();
+  const first = await stack.nextMail();
+  account = 'XX99';
+  await stack.reply(first, 'approve');
+  const second = await stack.nextMail();
+  expect([second.subject, paid]).toEqual([expect.stringContaining('230 changes'), []]);
+  await stack.reply(second, 'approve except 2-230');
+  await stack.runs.wait(id);
+  expect(paid).toEqual([{ id: 'i1', cents: 1 }]);
 });

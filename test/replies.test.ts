@@ -194,3 +194,15 @@ test('a mail is acknowledged only once it is stored, and an oversized one is ref
   await send(raw);
   expect(await decisions()).toHaveLength(1);
 });
+
+test('a "Yes" to a colleague, with us copied in, decides nothing', async () => {
+  const { stack, mail, send, decisions } = await asked();
+  const colleague = 'colleague@example.com';
+  await send(replyTo(mail, 'Yes', { To: colleague, Cc: mail.replyTo, 'In-Reply-To': '<theirs@example.com>' }));
+  await send(replyTo(mail, 'Yes', { To: `${colleague}, ${mail.replyTo}`, 'In-Reply-To': '<theirs@example.com>' }));
+  await send(replyTo(mail, 'Yes', { From: mail.replyTo }));
+  expect(await decisions()).toEqual([]);
+  expect(JSON.stringify(await trail(stack.client))).not.toContain(/(\w{20})@/.exec(mail.replyTo)[1]);
+  await send(replyTo(mail, 'Yes', { Cc: colleague }));
+  expect(await decisions()).toHaveLength(1);
+});

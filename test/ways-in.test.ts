@@ -26,7 +26,7 @@ const dnsResolver = async () => {
 };
 export default defineConfig({
   agents: [{ name: 'clerk', instructions: '', tools: [pay] }],
-  mail: { replyTo: 'approvals@countersign.example', trustedServers: ['mx.countersign.example'], dnsResolver },
+  mail: { replyTo: 'approvals@countersign.example', trustedServers: ['mx.countersign.example'], trustedRelays: ['127.0.0.1'], dnsResolver },
 });`;
 
 async function signed(raw, signingDomain = 'example.com') {

@@ -36,8 +36,8 @@ export function startFront(backend: Backend, options: FrontOptions): Promise<Fro
     const web = await startWeb(backend, { host, port: options.port, inbound, log });
     cleanup.add(() => web.stop());
 
-    // Anyone who can reach the port can write an Authentication-Results header.
-    const relays = ['127.0.0.1', '::1', ...mail.trustedRelays];
+    // Anyone who can reach the port can write an Authentication-Results header, and behind a proxy anyone is loopback.
+    const relays = mail.trustedRelays;
     const smtp =
       smtpPort === undefined
         ? undefined

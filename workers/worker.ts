@@ -14,6 +14,7 @@ import { Sandbox } from '../sandbox/sandbox.ts';
 import { dueNotices } from '../store/notices.ts';
 import type { NoticeRow } from '../store/tables.ts';
 import { Cleanup } from './cleanup.ts';
+import { startSweep } from './sweep.ts';
 
 /** Without it, the SDK reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. */
 export interface ModelEndpoint {
@@ -111,6 +112,7 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await done;
     });
+    cleanup.add(startSweep(gate, log).stop);
     return { done, stop: () => cleanup.run() };
   });
 }

@@ -13,6 +13,9 @@ export interface InboundMail {
   from: string | undefined;
   /** Lower case: To, Cc, Delivered-To and X-Original-To. */
   recipients: string[];
+  /** Those among them that are in To, and in Cc. */
+  to: string[];
+  cc: string[];
   /** With its angle brackets, and safe to put in a header. */
   messageId: string | undefined;
   /** In-Reply-To, then References newest first, then the Message-ID and Reply-To of a returned message. */
@@ -40,6 +43,8 @@ export async function readMail(raw: Buffer): Promise<InboundMail> {
     kind,
     from: senderOf(message),
     recipients: [...new Set(recipients.filter(Boolean))],
+    to: addressesIn(message.header('to').join(', ')).filter(Boolean),
+    cc: addressesIn(message.header('cc').join(', ')).filter(Boolean),
     messageId: ids('message-id')[0],
     references: [...new Set([...thread, ...(report?.references ?? [])])],
     subject,
