@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CountersignError } from './errors.ts';
 import { clip } from './text.ts';
-import { withTimeout } from './timeouts.ts';
+import { within } from './timeouts.ts';
 
 /** A zod 4 schema. Structural, so that one made with the user's own copy of zod fits too. */
 export interface Schema<Output = unknown, Input = unknown> {
@@ -40,7 +40,7 @@ export function parseArguments<T>(schema: z.ZodType<T>, value: unknown): T {
 
 /** Parses with a user's schema, whose refinements may be asynchronous and so may hang. Throws if they do. */
 export async function parseWith(schema: Schema, value: unknown, timeoutMs: number): Promise<Parsed<unknown>> {
-  return outcome(await withTimeout(timeoutMs, () => z.safeParseAsync(schema as z.ZodType, value)));
+  return outcome(await within(timeoutMs, z.safeParseAsync(schema as z.ZodType, value)));
 }
 
 /** What a `$ref` within `root` points to. */

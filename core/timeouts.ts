@@ -5,6 +5,18 @@ import { isToolError } from './errors.ts';
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
 
+function timedOut(ms: number): Error {
+  return new Error(`No answer within the tool's timeout of ${formatDuration(ms)}.`);
+}
+
+/** For work that takes no signal, which costs more to make than a schema's check does to run. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(timedOut(ms)), ms);
+    work.finally(() => clearTimeout(timer)).then(resolve, reject);
+  });
+}
+
 /** Settles when the work does, when the time is up or when `parent` is aborted, even if the work ignores its signal. */
 export function withTimeout<T>(
   ms: number,
@@ -24,10 +36,7 @@ export function withTimeout<T>(
       controller.abort(reason);
     };
     const abandon = (): void => abort(parent?.reason);
-    const timer = setTimeout(
-      () => abort(new Error(`No answer within the tool's timeout of ${formatDuration(ms)}.`)),
-      ms,
-    );
+    const timer = setTimeout(() => abort(timedOut(ms)), ms);
     parent?.addEventListener('abort', abandon);
     (async () => work(controller.signal))().finally(settle).then(resolve, reject);
   });

@@ -192,3 +192,26 @@ test('a worker with no key fails the run and says what to set', async () => {
     stdout: expect.stringContaining('Set ANTHROPIC_API_KEY'),
   });
 });
+
+test('a line is edited and approved from the command line, and a stray rejection in a tool stops nothing', async () => {
+  const template = readFileSync(join(ROOT, 'cli/template/countersign.config.ts'), 'utf8')
+    .replace('  key: ', "  editable: ['cents'],\n  key: ")
+    .replace(
+      'run: ({ id }) => findOrder(id)',
+      "run: ({ id }) => Promise.reject(new Error('forgotten')) && findOrder(id)",
+    );
+  const standIn = readFileSync(join(ROOT, 'cli/template/stand-in.ts'), 'utf8');
+  const files = { 'countersign.config.ts': template, 'stand-in.ts': standIn };
+  const { ready, start, cli, lines } = project(files, { TEMPORAL_ADDRESS: inject('temporalAddress') });
+  const dev = await ready(['dev', '--port', '0', '--stand-in', 'stand-in.ts']);
+  const running = start(['run', 'refunds', 'Refund 1002.']);
+  const as = [await running.printed(/ap-\w+/, 'stderr'), '--as', APPROVER];
+  expect(await dev.printed(/not handled: .*/, 'stderr')).toContain('forgotten');
+
+  const edited = await cli('approvals', 'edit', ...as, '--line', '1', '--set', 'cents=1000');
+  expect(edited.stdout).toMatch(/changed cents from 3250 to 1000[\s\S]*--if-version 2/);
+  expect((await cli('approvals', 'approve', ...as, '--if-version', '1')).code).toBe(1);
+  await cli('approvals', 'approve', ...as, '--if-version', '2');
+  await running.ended;
+  expect(lines('refunds.jsonl').map((line) => JSON.parse(line).cents)).toEqual([1000]);
+});
