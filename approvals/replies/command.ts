@@ -1,6 +1,8 @@
 import { HELLO, isGreeting, isSignOff, THANKS } from './courtesies.ts';
 import { anyOf, CONDITION, FAULT, plain, QUESTION, raisesDoubt, spoken } from './doubts.ts';
 import { withoutFooters } from './footers.ts';
+import { aboveSignature } from './signatures.ts';
+import { onlyAffirms, setsTerms, singlesOut } from './terms.ts';
 
 export type Command =
   | { kind: 'command'; verdict: 'approve' | 'reject'; except: number[]; comment: string }
@@ -14,6 +16,7 @@ export interface CommandWords {
 
 export const MOST_REPLY_CHARS = 50_000;
 const MOST_STRUCK_LINES = 10_000;
+const MOST_QUOTED_CHARS = 80;
 
 const APPROVE = ['approve', 'approved', 'yes'];
 const REJECT = ['reject', 'rejected', 'deny', 'no'];
@@ -23,6 +26,8 @@ const WHY = {
   missing: 'Your reply did not begin with "approve" or "reject" on a line of its own.',
   doubt: 'Your reply seems to add a condition, a question or a second answer.',
   lines: 'Please give the lines to leave out by number, as in "approve except 3, 7".',
+  yes: 'A "yes" followed by other words may not be meant as an approval.',
+  singled: 'Your reply seems to single out one of the lines.',
   alone: 'Please send that word on its own, with no other text.',
 };
 
@@ -53,12 +58,19 @@ const BARE_REASON = new RegExp(
 );
 const ADDITION = anyOf('also|too|as well|plus|same|likewise|so is|so are');
 
+/** "Thanks, Bob" or "- JD" at the end of a line. */
+const THANKED_NAME = /(?<=\b(?:[Tt]hanks|[Tt]hank you|[Cc]heers|[Rr]egards)),? \p{Lu}\p{Ll}{1,30}[.!]?$/gmu;
+const INITIALS = /^ ?[,.]? ?[-–—] ?\p{Lu}{2,3}$/u;
+/** A colon with a list below it, or with a name after it. */
+const OPENS_LIST = /^[*_]{0,3} ?:[*_]{0,3} ?(?:$|\p{Lu}\p{L}{0,30}(?: \p{Lu}\p{L}{0,30}){0,3}(?:[,;]|\.?$| and | & ))/u;
+
 const CONSENT = anyOf(`
   approve|approved|yes|go ahead|go for it|proceed|carry on|no (?:problems?|objections?|worries|issues?|concerns?)
   (?<!(?:not|n't|never) )(?:ok|okay|fine|all good|looks good|pay (?:it|them|this|these|all)|please pay)
   (?:not|n't|never) (?:\\p{L}{1,10} ){0,2}(?:reject|deny|rejecting|rejection|mind)|wait|hold on|kidding`);
 
-export function readCommand(ownText: string, words: CommandWords = {}): Command {
+/** `mentions` are the texts of the lines being decided. An approval that repeats a name or an id from them is unclear. */
+export function readCommand(ownText: string, words: CommandWords = {}, mentions: readonly string[] = []): Command {
   if (ownText.length > MOST_REPLY_CHARS) return unclear('long');
   const approve = patternOf([...APPROVE, ...(words.approve ?? [])]);
   const reject = patternOf([...REJECT, ...(words.reject ?? [])]);
@@ -80,11 +92,23 @@ export function readCommand(ownText: string, words: CommandWords = {}): Command 
 
   const after = first.slice(opening.length + word.length);
   return approves
-    ? readApproval(word, skipFillers(after, `${approve}|all|it|everything|for payment`), below, reject)
+    ? readApproval(
+        word,
+        skipFillers(after, `${approve}|all|it|everything|for payment|to pay|as requested|go ahead|proceed`),
+        below,
+        reject,
+        mentions,
+      )
     : readRejection(word, skipFillers(after, `${reject}|denied`), below, approve);
 }
 
-function readApproval(word: string, afterWord: string, below: string[], reject: string): Command {
+function readApproval(
+  word: string,
+  afterWord: string,
+  below: string[],
+  reject: string,
+  mentions: readonly string[],
+): Command {
   const listed = EXCEPT.exec(afterWord);
   const except = listed ? lineNumbers(listed[1] ?? '') : [];
   const after = listed ? skipFillers(afterWord.slice(listed[0].length), THANKS) : afterWord;
@@ -92,13 +116,35 @@ function readApproval(word: string, afterWord: string, below: string[], reject: 
     return unclear('lines');
   }
   if (/^,? except\b/i.test(after)) return unclear('lines');
-  if (!isSetOff(after) || after.includes('..')) return unclear('doubt');
+  if (!isSetOff(after) || after.includes('..')) return unclear('doubt', word + afterWord);
 
   const comment = commentOf(after, below);
   if (listed && /[,;]$/.test(after) && !onlyCourtesies(below)) return unclear('lines');
-  const said = listed ? withoutExplanations(comment, except) : comment;
-  if (raisesDoubt(said) || anyOf(reject).test(spoken(said)) || /^#?\d/.test(said)) return unclear('doubt');
+  if (OPENS_LIST.test(after) && !onlyAffirms(comment)) return unclear('doubt', word + afterWord);
+  const unsigned = commentOf(after, aboveSignature(below));
+  const said = listed ? withoutExplanations(unsigned, except) : unsigned;
+  const refuses = anyOf(reject);
+  const doubts = (text: string) => raisesDoubt(text) || refuses.test(spoken(text));
+  const objecting = (why: keyof typeof WHY, objects: (text: string) => boolean) => {
+    const lines = said.split('\n');
+    const at = lines.findIndex(objects);
+    // A phrase may be wrapped over two lines.
+    const found = at < 0 ? lines.findIndex((line, index) => objects(`${line} ${lines[index + 1] ?? ''}`)) : at;
+    return unclear(why, unsigned.split('\n')[Math.max(found, 0)]);
+  };
+  if (doubts(said) || /^#?\d/.test(said)) return objecting('doubt', doubts);
+  if (refuses.test(spoken(comment)))
+    return unclear(
+      'doubt',
+      below.find((line) => refuses.test(spoken(line))),
+    );
   if (listed && (ADDITION.test(said) || /^and\b|(?<![\w-])\d{1,3}(?![\w-])/i.test(said))) return unclear('lines');
+  const unnamed = (INITIALS.test(after) ? said.replace(/^.*/, '') : said).replace(THANKED_NAME, '');
+  if (setsTerms(unnamed)) return objecting('doubt', setsTerms);
+  if (word.toLowerCase() === 'yes' && !listed && !onlyAffirms(unnamed))
+    return objecting('yes', (line) => !onlyAffirms(line));
+  const singles = singlesOut(unnamed === '' ? [] : mentions);
+  if (singles(unnamed)) return objecting('singled', singles);
   // A condition in another language may go unrecognised, so nothing but courtesies may follow such a word.
   if (!APPROVE.includes(word.toLowerCase()) && !(ONLY_MARKS.test(after) && onlyCourtesies(below))) {
     return unclear('alone');
@@ -112,16 +158,22 @@ function readRejection(word: string, after: string, below: string[], approve: st
   if (!isSetOff(after) && (isNo || !/^ (?:because|as|since|due to) /i.test(after))) return unclear('doubt');
   if (isNo && /^\. ?\d/.test(after)) return unclear('missing');
   const comment = commentOf(after, below);
-  const said = spoken(comment).replace(/\s+/g, ' ');
-  const contradicts = CONSENT.test(comment.replace(/\s+/g, ' ')) || anyOf(approve).test(said);
-  if (contradicts || QUESTION.test(said) || CONDITION.test(said) || BARE_LIST.test(comment.split('\n')[0] ?? '')) {
-    return unclear('doubt');
-  }
+  const approves = anyOf(approve);
+  const doubts = (text: string) => {
+    const said = spoken(text).replace(/\s+/g, ' ');
+    return CONSENT.test(text.replace(/\s+/g, ' ')) || [approves, QUESTION, CONDITION].some((doubt) => doubt.test(said));
+  };
+  const lines = comment.split('\n');
+  if (BARE_LIST.test(lines[0] ?? '')) return unclear('doubt', lines[0]);
+  if (doubts(comment)) return unclear('doubt', lines.find(doubts));
   return { kind: 'command', verdict: 'reject', except: [], comment };
 }
 
-function unclear(reason: keyof typeof WHY): Command {
-  return { kind: 'unclear', why: WHY[reason] };
+function unclear(reason: keyof typeof WHY, line = ''): Command {
+  const letters = [...line.trim()];
+  if (letters.length === 0) return { kind: 'unclear', why: WHY[reason] };
+  const quote = letters.length > MOST_QUOTED_CHARS ? [...letters.slice(0, MOST_QUOTED_CHARS - 1), '…'] : letters;
+  return { kind: 'unclear', why: `${WHY[reason]} It says: "${quote.join('')}"` };
 }
 
 /** Longest first, so that a phrase wins over the word it begins with. */

@@ -117,6 +117,23 @@ test('every talon reply decides by its own text alone', async (context) => {
   }
 });
 
+test('talon mails decide with the command put into their raw MIME', async (context) => {
+  const dir = sharedData(context, 'mail/talon');
+  const files = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.eml'));
+  let edited = 0;
+  for (const file of files) {
+    const source = readFileSync(join(dir, file), 'latin1');
+    // Base64 cannot be edited in place, and two mails have other words than one "Hello" in each version.
+    if (/encoding: base64/i.test(source) || /outlook|sparrow/.test(file) || !source.includes('Hello')) continue;
+    edited++;
+    for (const word of ['approve', 'reject']) {
+      const { ownText } = await readMail(Buffer.from(source.replaceAll('Hello', word), 'latin1'));
+      expect.soft(readCommand(ownText), file).toMatchObject({ verdict: word });
+    }
+  }
+  expect(edited).toBeGreaterThan(4);
+});
+
 test('no sisimai bounce or auto-reply is personal', async (context) => {
   const dir = sharedData(context, 'mail/sisimai');
   const files = readdirSync(dir).filter((file) => file.endsWith('.eml'));

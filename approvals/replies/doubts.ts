@@ -51,7 +51,7 @@ const PART = anyOf(`
   just|first|second|third|last (?:one|two|line|item)|half|partial\\p{L}{0,2}|partly|up to|at most|max|maximum|cap|capped
   instead|rather|reduce\\p{L}?|deduct|lower|change|amend|adjust|make it|(?:new|other|different) (?:account|iban|bank)
   (?:the|this|that) (?:\\S{1,30} ){0,3}ones?|(?:lines?|items?|rows?) ?#?\\d{1,6}|(?:pay|approve) \\p{Sc}?\\d[\\d,.]{0,15}
-  below|inline|in red|my (?:comments|notes|changes)`);
+  excl|w/o|subj\\.? to|unpaid|stays? out|below|inline|in red|my (?:comments|notes|changes)`);
 
 /** A question that was typed without its mark. */
 const ASKING =
@@ -59,11 +59,12 @@ const ASKING =
 
 /** Line numbers or an amount standing alone, a refusing emoji, or a note left by the HTML reader. */
 const SIGN =
-  /^[ (*-]{0,4}(?:and |& |#|\p{Sc})?\d{1,3}(?:(?:[,.&–-]| |and|to|#){1,6}\d{1,3}){0,50}[ .)]{0,3}$|[👎❌❎✖🚫⛔🛑✋🤔]|\[(?:hidden|struck out):/imu;
+  /^[ (*-]{0,4}(?:and |& |#|\p{Sc})?\d{1,3}(?:(?:[,.&–-]| |and|to|#){1,6}\d{1,3}){0,50}[ .)]{0,3}$|[👎❌❎✖🚫⛔🛑✋🤔]|\[(?:hidden|struck out|in the quote):/imu;
 
 const HARMLESS = anyOf(
   `
   no (?:problems?|issues?|concerns?|objections?|worries|comments?|questions?)
+  (?:sorry|apologies) for the (?:delay|wait)|(?:excuse|pardon) (?:any |the )?(?:typos|brevity)(?: (?:and|or) (?:errors|mistakes))?
   (?:let me know|call me|shout|reach out) if (?:you (?:have|need)|there are) (?:any(?:thing)?)(?: (?:else|more|further|other))?(?: (?:questions|help))?
   (?:if|should) you have any (?:further )?questions|(?:do not|don't) hesitate
   (?:invoice|order|po|company|registration|reg|vat|tel|phone|fax|mobile|charity|licen[cs]e)\\.? no|not-for-profit`,
@@ -88,8 +89,13 @@ export function raisesDoubt(text: string): boolean {
   );
 }
 
+/** Striking something out, in words that no slogan or legal footer has. */
+export const OBJECTION = anyOf(`
+  (?:leave|keep|take)(?: \\S{1,20}){0,3} out(?! of (?:the )?(?:office|reach))|stays? out|skip|excl|w/o|(?:do not|don't) pay
+  (?:is|are|was|were|looks?) (?:an? )?(?:duplicates?|wrong|incorrect|disputed|already paid)`);
+
 export const POSTSCRIPT = /^[ (*]{0,3}(?:p\.? ?){1,2}s\b|^(?:n\.?b|btw|edit|update)\b/i;
 
 /** How a sentence begins when it amends what came before. */
 export const AFTERTHOUGHT =
-  /^[ (*-]{0,3}(?:oh,? |and |please )?(?:except|excluding|but|unless|provided|as long as|only (?:if|pay|the|lines?|after|when|\d+)|actually|wait|hold|skip|not (?:this|that|the|lines?|\d+)|(?:do not|don't) (?:pay|approve)|on second thoughts?)\b/i;
+  /^\[in the quote:|^[ (*-]{0,3}(?:oh,? |and |please )?(?:except|excluding|but|unless|provided|as long as|only (?:if|pay|the|lines?|after|when|\d+)|actually|wait|hold|skip|not (?:this|that|the|lines?|\d+)|(?:do not|don't) (?:pay|approve)|on second thoughts?)\b/i;

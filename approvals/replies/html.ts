@@ -1,6 +1,8 @@
 import { Parser } from 'htmlparser2';
+import { isGreeting } from './courtesies.ts';
 import { plain, raisesDoubt } from './doubts.ts';
 import { withoutFooters } from './footers.ts';
+import { isCardLine } from './signatures.ts';
 
 /** The parser's work for each tag grows with the depth of the document. */
 const MOST_DEPTH = 400;
@@ -36,17 +38,22 @@ export function htmlToText(html: string): string | undefined {
   let mark = '';
   let hidden = '';
   let tags = 0;
+  let spoke = false;
 
   // Hidden words never form a command, but they may be visible after all, so a doubt in them is kept.
   const settleHidden = () => {
     if (hidden === '') return;
     const words = plain(hidden.slice(0, MOST_HIDDEN_CHARS));
-    if (raisesDoubt(withoutFooters(words)) || (line !== '' && /\d/.test(words))) line += ` [hidden: ${words}]`;
+    // Signatures often have white text on a dark ground.
+    const inSignature = spoke && isCardLine(words.trim());
+    if (!inSignature && (raisesDoubt(withoutFooters(words)) || (line !== '' && /\d/.test(words))))
+      line += ` [hidden: ${words}]`;
     hidden = '';
   };
   const endLine = (evenIfEmpty: boolean) => {
     settleHidden();
     if (evenIfEmpty || line !== '') lines.push(mark + line.trim());
+    spoke ||= mark === '' && line.trim() !== '' && !isGreeting(line.trim());
     line = mark = '';
   };
 

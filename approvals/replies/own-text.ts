@@ -1,8 +1,9 @@
 import { MOST_REPLY_CHARS } from './command.ts';
 import { isSignOff } from './courtesies.ts';
-import { AFTERTHOUGHT, anyOf, POSTSCRIPT, plain, raisesDoubt } from './doubts.ts';
+import { AFTERTHOUGHT, OBJECTION, POSTSCRIPT, plain, raisesDoubt } from './doubts.ts';
 import { withoutFooters } from './footers.ts';
 import { GAP, hasSpoken, withoutQuotes } from './quotes.ts';
+import { ABOUT_PAYMENT, isCardLine } from './signatures.ts';
 
 /** Put in front of a text that must not decide: no command begins with a bracket. */
 export const NOTICES = {
@@ -17,8 +18,6 @@ const DELIMITER = /^(?:--|—|__)$/;
 const RULE = /^[-_=*—]{3,200}$/;
 const DEVICE =
   /^(?:sent (?:from|with|via|using)|get outlook for|gesendet (?:von|mit)|von meinem|envoyé (?:de|depuis|à partir)|enviado (?:desde|do|de)|inviato da|verzonden (?:vanaf|met)|отправлено (?:с|из)) .{1,120}$/iu;
-const ABOUT_PAYMENT = anyOf(`
-  approv\\p{L}{1,3}|reject\\p{L}{0,2}|pay|paid|paying|payments?|invoices?|amount|lines?|first|ones?|it|them|cancel|stop|except`);
 const OPENS_WITH_DOUBT = /^(?:if|only|not?|once|when|after|subject to|pending|assuming|aber|nur|mais|sauf|pero)\b/i;
 
 export function ownTextOf(body: string): string {
@@ -75,6 +74,7 @@ function opensContactCard(lines: string[], at: number): boolean {
 }
 
 function amends(line: string): boolean {
+  if (isCardLine(line) && !/^approve/i.test(line)) return false;
   const words = line.split(' ');
   const isTitle = words.length > 1 && words.every((word) => /^(?:\p{Lu}\p{Ll}|[\d|&,+(-]|of$|and$)/u.test(word));
   // "First National Bank" and "No. 1 High Street" belong to a signature.
@@ -86,13 +86,14 @@ function amends(line: string): boolean {
     return false;
   }
   const isProse = /^\p{Ll}+ \p{L}|^\p{L}+ \p{Ll}.*[.!]$/u.test(line);
-  return isProse || raisesDoubt(line) || /^approve/i.test(line);
+  return isProse || raisesDoubt(line) || OBJECTION.test(line) || /^approve/i.test(line);
 }
 
 /** Below "-- " stand slogans and questions of every kind, so more is asked of a line before it counts. */
 function amendsFromSignature(line: string): boolean {
   return (
     AFTERTHOUGHT.test(line) ||
+    OBJECTION.test(line) ||
     (amends(line) && raisesDoubt(line) && (OPENS_WITH_DOUBT.test(line) || ABOUT_PAYMENT.test(line)))
   );
 }

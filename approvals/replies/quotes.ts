@@ -28,6 +28,16 @@ const DATE = /\d{4}|\d[:./]\d\d/;
 /** The closing words of a request. What follows them in an unmarked quote was added by the sender. */
 const END_OF_REQUEST = /do not forward this mail\.$/;
 
+const ROW = /^\d{1,6}\.? \S/;
+const VERDICT = `(?:no|nope)(?= ?$|[,!]|\\.(?! ?\\d))|not (?:this|that|approved)|(?:please )?(?:(?:do not|don't) (?:pay|approve)|(?:reject|remove|skip|hold|strike)(?= ?$|[,.!]| (?:this|that|it|until)\\b))|leave (?:this |it )?out|(?:this|that) (?:one )?is (?:a duplicate|wrong)|duplicate(?= ?$|[,.!])`;
+/** Our rows hold whatever a tool wrote, so a remark must be set off from them or be unmistakable. */
+const REMARK_ON_ROW = new RegExp(
+  `(?: [-–—]|<[-=]|[-=]>|<<|\\*|\\[|\\d ) ?(?:${VERDICT})|(?:not|pay|skip|remove|hold) this one`,
+  'i',
+);
+const REMARK_BESIDE_ROW = new RegExp(`^[-–—^<>=*( ]{0,6}(?:${VERDICT})`, 'i');
+const INITIALS = /(?:^| )\[(?!EXT)\p{Lu}\p{L}{1,7}(?: \p{Lu}\p{L}{0,15})?[\]:]/u;
+
 /** The sender's lines, with a GAP for each run of quoted ones. Lines arrive trimmed. */
 export function withoutQuotes(lines: string[]): string[] {
   const own: string[] = [];
@@ -102,6 +112,18 @@ function isWrappedQuote(lines: string[], at: number): boolean {
   return line.length < 100 && /^\p{Ll}.* /u.test(line) && !raisesDoubt(line.replace(/\?$/, ''));
 }
 
+/** Banners and the subject stand above the first numbered row, and the task and the model's note begin with a bar. */
+function remarksOnRows(quote: string[]): string[] {
+  const first = quote.findIndex((line) => ROW.test(line));
+  if (first < 0) return [];
+  return quote.slice(first).filter((line) => {
+    if (line.length > LONGEST_HEADER || line.startsWith('|')) return false;
+    const initials = INITIALS.exec(line);
+    if (initials && raisesDoubt(line.slice(initials.index))) return true;
+    return (ROW.test(line) ? REMARK_ON_ROW : REMARK_BESIDE_ROW).test(line);
+  });
+}
+
 /** A quote without marks has no visible end, so only lines that read as the sender's are taken from it. */
 function addedToQuote(quote: string[]): string[] {
   const end = quote.findLastIndex((line) => END_OF_REQUEST.test(line));
@@ -110,5 +132,6 @@ function addedToQuote(quote: string[]): string[] {
     const beginsSentence = above.length < WRAP_WIDTH || /[.!?]$/.test(above);
     return beginsSentence && (AFTERTHOUGHT.test(line) || (/^p/i.test(line) && POSTSCRIPT.test(line)));
   });
+  added.push(...remarksOnRows(end < 0 ? quote : quote.slice(0, end)).map((line) => `[in the quote: ${line}]`));
   return end < 0 ? added : [...added, '', ...quote.slice(end + 1).filter((line) => !line.startsWith('>'))];
 }
