@@ -1,4 +1,5 @@
 import { contentHash } from '../core/ids.ts';
+import type { Json } from '../core/json.ts';
 import { MIB } from '../core/script-limits.ts';
 import { clip, head, oneLine } from '../core/text.ts';
 import { getApproval, updateRequest } from '../store/approvals.ts';
@@ -74,6 +75,27 @@ function isMeantForUs({ config }: Gate, { to, cc, references }: InboundMail): bo
   return to.every(isOurs) || parent === undefined || replyTokensIn(parent).length > 0;
 }
 
+/** The words of the waiting lines. A comment that names one of them singles it out. */
+function mentionsOf({ waiting }: Sitting, approver: string): string[] {
+  const strings = (value: Json): string[] =>
+    typeof value === 'string'
+      ? [head(value, 200)]
+      : typeof value === 'object' && value !== null
+        ? Object.values(value).flatMap(strings)
+        : [];
+  const lines = waiting.filter(({ signers }) => signers.has(approver));
+  // With one line there is nothing to single out.
+  return lines.length < 2
+    ? []
+    : [
+        ...new Set(
+          lines.flatMap(({ line }) =>
+            [line.summary ?? 'null', line.input].flatMap((text) => strings(JSON.parse(text))),
+          ),
+        ),
+      ];
+}
+
 async function noteBounce(sitting: Sitting, request: RequestRow, diagnostic: string, raw: string): Promise<void> {
   const { trx, run, approvalId: subject } = sitting;
   await updateRequest(trx, request.id, { bounce: writeText(diagnostic) });
@@ -119,7 +141,7 @@ async function actOn(
 
   const { gate } = sitting;
   const command: Command = isMeantForUs(gate, mail)
-    ? readCommand(mail.ownText, gate.config.mail.words)
+    ? readCommand(mail.ownText, gate.config.mail.words, mentionsOf(sitting, request.approver))
     : { kind: 'unclear', why: 'It seems to be meant for someone else, with this address only copied in.' };
   if (command.kind === 'unclear') {
     await refuse(sitting, claimant, command.why, { reply });

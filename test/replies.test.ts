@@ -206,3 +206,11 @@ test('a "Yes" to a colleague, with us copied in, decides nothing', async () => {
   await send(replyTo(mail, 'Yes', { Cc: colleague }));
   expect(await decisions()).toHaveLength(1);
 });
+
+test('a comment that singles a line out decides nothing, and the answer quotes it', async () => {
+  const { stack, mail, note, decisions } = await asked({}, ['Acme', 'Globex']);
+  await stack.reply(mail, 'Approved. Globex can sit tight.');
+  expect([await decisions(), (await note()).text]).toEqual([[], expect.stringContaining('Globex can sit tight')]);
+  await stack.reply(mail, 'Approved. Everyone can sit tight.');
+  expect(await decisions()).toHaveLength(1);
+});
