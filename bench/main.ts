@@ -75,7 +75,7 @@ try {
       }),
     };
   }
-  for (const count of [1, 300, 3000]) {
+  for (const count of [1, 300]) {
     const code = `for (let id = 0; id < ${count}; id++) propose.pay({ id })`;
     rows[`Decision to last of ${count} effects`] = {
       'Countersign (ms)': await median(() => timeRun(code, count, 'decision', 'effect')),
