@@ -115,6 +115,8 @@ Message-ID: <m@x>\nIn-Reply-To: <3@x>\nReferences: <1@x>\n <2@x> <3@x>\nSubject:
       kind: 'personal',
       from: 'ann@acme.example',
       recipients: ['approvals+abc@acme.example', 'b@x.example', 'c@x.example', 'd@x.example'],
+      to: ['approvals+abc@acme.example'],
+      cc: ['b@x.example', 'c@x.example'],
       messageId: '<m@x>',
       references: ['<3@x>', '<2@x>', '<1@x>'],
       subject: 'Re: Büro x',
