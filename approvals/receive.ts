@@ -2,11 +2,10 @@ import { contentHash } from '../core/ids.ts';
 import type { Json } from '../core/json.ts';
 import { MIB } from '../core/script-limits.ts';
 import { clip, head, oneLine } from '../core/text.ts';
-import { getApproval, updateRequest } from '../store/approvals.ts';
+import { updateRequest } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { insertInbound, noticesOf, queueNotice } from '../store/notices.ts';
-import { getRun } from '../store/runs.ts';
-import { type OutboxRow, type RequestRow, type RunRow, writeText } from '../store/tables.ts';
+import { type OutboxRow, type RequestRow, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { atGate, authorityOf, type Sitting } from './authority.ts';
 import { decide, LONGEST_REASON, refuse } from './decide.ts';
@@ -75,25 +74,18 @@ function isMeantForUs({ config }: Gate, { to, cc, references }: InboundMail): bo
   return to.every(isOurs) || parent === undefined || replyTokensIn(parent).length > 0;
 }
 
+function stringsIn(value: Json): string[] {
+  if (typeof value === 'string') return [head(value, 200)];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
 /** The words of the waiting lines. A comment that names one of them singles it out. */
 function mentionsOf({ waiting }: Sitting, approver: string): string[] {
-  const strings = (value: Json): string[] =>
-    typeof value === 'string'
-      ? [head(value, 200)]
-      : typeof value === 'object' && value !== null
-        ? Object.values(value).flatMap(strings)
-        : [];
   const lines = waiting.filter(({ signers }) => signers.has(approver));
   // With one line there is nothing to single out.
-  return lines.length < 2
-    ? []
-    : [
-        ...new Set(
-          lines.flatMap(({ line }) =>
-            [line.summary ?? 'null', line.input].flatMap((text) => strings(JSON.parse(text))),
-          ),
-        ),
-      ];
+  if (lines.length < 2) return [];
+  const columns = lines.flatMap(({ line }) => [line.summary ?? 'null', line.input]);
+  return [...new Set(columns.flatMap((text) => stringsIn(JSON.parse(text))))];
 }
 
 async function noteBounce(sitting: Sitting, request: RequestRow, diagnostic: string, raw: string): Promise<void> {
@@ -167,7 +159,7 @@ async function actOn(
 export async function receiveMail(
   gate: Gate,
   arrival: Arrival,
-  syncRun: (run: RunRow) => Promise<unknown>,
+  syncApproval: (id: string) => Promise<void>,
 ): Promise<OutboxRow | undefined> {
   const read = await readMail(arrival.raw);
   const match = await findRequest(gate, read, arrival.recipients ?? []);
@@ -202,7 +194,7 @@ export async function receiveMail(
   // A copy that could not be authenticated must not shut out one that can.
   const id = contentHash(...identity, request.id, proof.ok);
 
-  await syncRun(await getRun(gate.db, (await getApproval(gate.db, request.approval_id)).run_id));
+  await syncApproval(request.approval_id);
   const { wake } = await atGate(gate, request.approval_id, async (sitting) => {
     if (!(await insertInbound(sitting.trx, { id, request_id: request.id, unmatched: null, received_at: Date.now() })))
       return;

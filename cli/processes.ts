@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Backend, openBackend, WRONG_SECRET } from '../client/backend.ts';
+import { type Backend, openBackend } from '../client/backend.ts';
 import { STATE_DIRECTORY } from '../client/dev-state.ts';
 import { findConfig, importDefault, loadConfig } from '../client/load-config.ts';
 import { startRelay } from '../client/relay.ts';
@@ -98,16 +98,7 @@ async function startBackend(
   cleanup: Cleanup,
 ): Promise<Backend> {
   const config = await loadConfig(findConfig(flags.config));
-  const backend = await openBackend(
-    databaseUrl,
-    configuredTemporal(),
-    () => config,
-    keysFrom(secret),
-    () => {
-      note(WRONG_SECRET);
-      return true;
-    },
-  );
+  const backend = await openBackend(databaseUrl, configuredTemporal(), () => config, keysFrom(secret), note);
   cleanup.add(() => backend.close());
   cleanup.add(startRelay(backend, note).stop);
   return backend;

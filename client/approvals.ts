@@ -15,10 +15,9 @@ import {
   type Verdict,
 } from '../core/records.ts';
 import { parseArguments } from '../core/schema.ts';
-import { getApproval, listApprovals } from '../store/approvals.ts';
-import { getRun } from '../store/runs.ts';
+import { listApprovals } from '../store/approvals.ts';
 import { type Backend, gateOf, type PageOptions, paging } from './backend.ts';
-import { deliver, syncRun } from './relay.ts';
+import { deliver, syncApproval } from './relay.ts';
 
 export interface DecideOptions {
   /** The approver's mail address. Whoever has the store and the secret is trusted to say who is deciding. */
@@ -67,11 +66,6 @@ const decideOptions = z
   .refine(({ decision, except }) => decision === 'approve' || !except?.length, 'except goes only with approve');
 
 const editOptions = z.strictObject({ as: address, line: z.int().min(1), values: z.record(z.string(), z.json()) });
-
-/** A run that was stopped in Temporal has no lines left to decide. */
-async function syncApproval(backend: Backend, id: string): Promise<void> {
-  await syncRun(backend, await getRun(backend.db, (await getApproval(backend.db, id)).run_id));
-}
 
 /** `beforeWaking` sees the approval as the decision left it. */
 export async function submitAnswer(

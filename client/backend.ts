@@ -26,12 +26,14 @@ export async function openBackend(
   settings: TemporalSettings,
   loadConfig: () => CheckedConfig | Promise<CheckedConfig>,
   given: Keyring | undefined,
-  /** Called if the keys are not the store's. Unless it returns true, they are not used. */
-  acceptOtherKeys: () => boolean = () => false,
+  /** With it, keys that are not the store's are used after a warning. Without it, they are not used. */
+  warn?: (message: string) => void,
 ): Promise<Backend> {
   const { db, taskQueue, close } = await openStore(databaseUrl);
   const temporal = new Temporal(settings, taskQueue);
-  const keys = given && ((await keysFit(db, given)) || acceptOtherKeys()) ? given : undefined;
+  const foreign = given !== undefined && !(await keysFit(db, given));
+  if (foreign) warn?.(WRONG_SECRET);
+  const keys = foreign && warn === undefined ? undefined : given;
   let config: CheckedConfig | undefined;
   return {
     db,
@@ -63,7 +65,7 @@ export async function gateOf(backend: Backend): Promise<Gate> {
   return { ...booksOf(backend), config: await backend.config() };
 }
 
-export const WRONG_SECRET =
+const WRONG_SECRET =
   "COUNTERSIGN_SECRET is not the secret that last sealed this store's audit trail. After a rotation, put the old one in COUNTERSIGN_PREVIOUS_SECRETS.";
 
 export interface PageOptions {

@@ -4,6 +4,7 @@ import { endColumns, endRun } from '../approvals/transitions.ts';
 import { isCountersignError, messageOf } from '../core/errors.ts';
 import { hasEnded, type RunEnd } from '../core/records.ts';
 import { DECIDED_SIGNAL, RESOLVED_SIGNAL } from '../core/steps.ts';
+import { getApproval } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
 import { dueMessages, postponeMessage, removeMessage } from '../store/outbox.ts';
 import { getRun, withRun } from '../store/runs.ts';
@@ -45,6 +46,11 @@ export async function syncRun(backend: Backend, run: RunRow): Promise<RunRow> {
   const description = await backend.temporal.describe(run.id).catch(() => undefined);
   const how = description && endIn(description);
   return how === undefined ? getRun(backend.db, run.id) : end(backend, run, how);
+}
+
+/** A run that was stopped in Temporal has no lines left to decide. */
+export async function syncApproval(backend: Backend, id: string): Promise<void> {
+  await syncRun(backend, await getRun(backend.db, (await getApproval(backend.db, id)).run_id));
 }
 
 /** Before money moves, not knowing is not good enough: this throws if Temporal cannot say. */

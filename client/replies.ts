@@ -1,9 +1,9 @@
 import { type Arrival, receiveMail } from '../approvals/receive.ts';
 import { type Backend, gateOf } from './backend.ts';
-import { deliver, syncRun } from './relay.ts';
+import { deliver, syncApproval } from './relay.ts';
 
 /** Where SMTP, IMAP and HTTP all hand in their mail. Once it has resolved, the mail may be acknowledged. */
 export async function receive(backend: Backend, arrival: Arrival): Promise<void> {
-  const wake = await receiveMail(await gateOf(backend), arrival, (run) => syncRun(backend, run));
+  const wake = await receiveMail(await gateOf(backend), arrival, (id) => syncApproval(backend, id));
   if (wake !== undefined) await deliver(backend, wake);
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Backend, openBackend, WRONG_SECRET } from '../client/backend.ts';
+import { type Backend, openBackend } from '../client/backend.ts';
 import { type DevState, devSecret, makeDevSecret, readDevState, writeDevState } from '../client/dev-state.ts';
 import { startRelay } from '../client/relay.ts';
 import { keysFrom, localTemporal, type TemporalSettings } from '../client/settings.ts';
@@ -96,16 +96,7 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
     const databaseUrl = options.databaseUrl ?? `sqlite:${join(directory, 'countersign.db')}`;
     const made = devSecret(directory);
     const keys = keysFrom(options.secret ?? made ?? makeDevSecret(directory), made);
-    const backend = await openBackend(
-      databaseUrl,
-      temporal,
-      () => config,
-      keys,
-      () => {
-        log(WRONG_SECRET);
-        return true;
-      },
-    );
+    const backend = await openBackend(databaseUrl, temporal, () => config, keys, log);
     cleanup.add(() => backend.close());
     const mailbox = await startMailbox({ directory: join(directory, 'mail'), port: await choose('smtp'), onMail });
     cleanup.add(() => mailbox.stop());
