@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { ROOT } from './support/needs.ts';
 
 const BASE = ['store', 'core'];
-const SUBJECTS = ['approvals', 'sandbox', ...BASE];
+const SUBJECTS = ['approvals', 'promotion', 'sandbox', 'files', ...BASE];
 
 /** What each room may import, besides itself. `type:` allows types alone. */
 const ROOMS = {
@@ -16,7 +16,10 @@ const ROOMS = {
   workflows: ['type:activities', 'core'],
   activities: SUBJECTS,
   approvals: BASE,
+  promotion: BASE,
   sandbox: ['core'],
+  files: ['core'],
+  tools: ['core'],
   store: ['core'],
   core: [],
 };
@@ -40,9 +43,9 @@ function breaches(file, source) {
 }
 
 test('imports point down the table of rooms, never up', () => {
-  const files = Object.keys(ROOMS).flatMap((room) =>
-    readdirSync(join(ROOT, room), { recursive: true }).map((name) => `${room}/${name}`),
-  );
+  const files = readdirSync(ROOT)
+    .filter((name) => name in ROOMS)
+    .flatMap((room) => readdirSync(join(ROOT, room), { recursive: true }).map((name) => `${room}/${name}`));
   const sources = files.filter((file) => /(?<!\.test)\.tsx?$/.test(file) && !file.startsWith('cli/template'));
   expect(sources.length).toBeGreaterThan(50);
   expect(sources.flatMap((file) => breaches(file, readFileSync(join(ROOT, file), 'utf8')))).toEqual([]);

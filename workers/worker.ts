@@ -3,18 +3,13 @@ import Anthropic from '@anthropic-ai/sdk';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.ts';
 import { ToolRunner } from '../activities/tool-runner.ts';
-import { createMailer } from '../approvals/mailer.ts';
-import { sendNotice } from '../approvals/postman.ts';
 import { type Backend, gateOf } from '../client/backend.ts';
-import { drain } from '../client/drain.ts';
 import { confirmAlive } from '../client/relay.ts';
 import type { TemporalSettings } from '../client/settings.ts';
 import { messageOf } from '../core/errors.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
-import { dueNotices } from '../store/notices.ts';
-import type { NoticeRow } from '../store/tables.ts';
+import { type ChoreOptions, startChores } from './chores.ts';
 import { Cleanup } from './cleanup.ts';
-import { startSweep } from './sweep.ts';
 
 /** Without it, the SDK reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. */
 export interface ModelEndpoint {
@@ -22,14 +17,9 @@ export interface ModelEndpoint {
   apiKey: string;
 }
 
-export interface WorkerOptions {
+export interface WorkerOptions extends ChoreOptions {
   temporal: TemporalSettings;
   model: ModelEndpoint | undefined;
-  smtpUrl: string;
-  publicUrl: string;
-  /** The reply address to use if the config has none. */
-  replyTo?: string;
-  log(message: string): void;
 }
 
 export interface RunningWorker {
@@ -54,37 +44,18 @@ function installRuntime(): void {
   }
 }
 
-function defaultSender(publicUrl: string): string {
-  const { hostname } = new URL(publicUrl);
-  return `countersign@${/^[\d.]+$|:/.test(hostname) ? 'localhost' : hostname}`;
-}
-
 export function startWorker(backend: Backend, options: WorkerOptions): Promise<RunningWorker> {
   return Cleanup.onFailure(async (cleanup) => {
-    const { temporal, publicUrl, log } = options;
+    const { temporal, log } = options;
     const gate = await gateOf(backend);
-    const { config, db } = gate;
+    const { config } = gate;
     await backend.temporal.check();
     installRuntime();
     const connection = await NativeConnection.connect(temporal.connection);
     cleanup.add(() => connection.close());
     const sandbox = new Sandbox(config.sandboxThreads);
     cleanup.add(() => sandbox.close());
-    const mailer = createMailer(options.smtpUrl);
-    cleanup.add(() => mailer.close());
-    const replyTo = config.mail.replyTo ?? options.replyTo;
-    const office = {
-      ...gate,
-      mailer,
-      publicUrl,
-      replyTo,
-      from: config.mail.from ?? replyTo ?? defaultSender(publicUrl),
-    };
-    const due = (limit: number): Promise<NoticeRow[]> => dueNotices(db, limit);
-    cleanup.add(
-      drain({ name: 'mail queue', pollMs: 200, batch: 5, due, handle: (notice) => sendNotice(office, notice) }, log)
-        .stop,
-    );
+    cleanup.add((await startChores(backend, options)).stop);
 
     const anthropic = new Anthropic(options.model);
     const worker = await Worker.create({
@@ -112,7 +83,6 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
       if (worker.getState() === 'RUNNING') worker.shutdown();
       await done;
     });
-    cleanup.add(startSweep(gate, log).stop);
     return { done, stop: () => cleanup.run() };
   });
 }

@@ -1,0 +1,39 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+export function whole(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function lineNumbers(text: string, earlier: number[] = []): number[] {
+  return [...earlier, ...text.split(',').map((part) => whole(1, 1_000_000)(part.trim()))];
+}
+
+export function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Give it as field=value.');
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+/** Loads a command's code only when it runs, and calls it with its arguments and then all its flags. */
+export function run<Module, Name extends keyof Module>(
+  load: () => Promise<Module>,
+  name: Name,
+): (this: Command) => Promise<void> {
+  return async function () {
+    const action = (await load())[name] as (...args: unknown[]) => Promise<void>;
+    await action(...this.processedArgs, this.optsWithGlobals());
+  };
+}
+
+export function paged(command: Command, defaultLimit = '50'): Command {
+  return command
+    .option('--limit <n>', `how many to show (default: ${defaultLimit})`, whole(1, 1000))
+    .option('--after <id>', 'go on after this one');
+}
+
+export function status(choices: readonly string[], description = 'only those with this status'): Option {
+  return new Option('--status <status>', description).choices(choices);
+}

@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { run, whole } from './parts.ts';
+
+const DEFAULT_PORT = 8780;
+
+export function addProcesses(program: Command): void {
+  const processes = () => import('../processes.ts');
+  program
+    .command('init')
+    .description('write a working project into this folder')
+    .action(run(() => import('../init.ts'), 'init'));
+  program
+    .command('dev')
+    .description('start Temporal, a worker, the web server and a mailbox, all on this machine')
+    .option('--port <n>', 'of the web server; 0 picks free ports for everything', whole(0, 65_535), DEFAULT_PORT)
+    .option('--stand-in <file>', "answer with the model script that this file exports, in place of Anthropic's API")
+    .action(run(processes, 'dev'));
+  program.command('worker').description('run agents, scripts and effects').action(run(processes, 'worker'));
+  program
+    .command('serve')
+    .description('serve the approval pages, and read replies')
+    .option('--port <n>', 'to listen on', whole(0, 65_535), DEFAULT_PORT)
+    .option('--host <address>', 'to listen on', '127.0.0.1')
+    .option('--smtp-port <n>', 'also take replies by SMTP, on this port', whole(0, 65_535))
+    .action(run(processes, 'serve'));
+  program
+    .command('doctor')
+    .description('check the config and everything that a run needs')
+    .action(run(() => import('../doctor.ts'), 'doctor'));
+}

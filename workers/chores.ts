@@ -1,0 +1,42 @@
+import { createMailer } from '../approvals/mailer.ts';
+import { sendNotice } from '../approvals/postman.ts';
+import { type Backend, gateOf } from '../client/backend.ts';
+import { drain } from '../client/drain.ts';
+import { dueNotices } from '../store/notices.ts';
+import type { NoticeRow } from '../store/tables.ts';
+import { Cleanup } from './cleanup.ts';
+import { startSweep } from './sweep.ts';
+
+export interface ChoreOptions {
+  smtpUrl: string;
+  publicUrl: string;
+  /** The reply address to use if the config has none. */
+  replyTo?: string;
+  log(message: string): void;
+}
+
+function defaultSender(publicUrl: string): string {
+  const { hostname } = new URL(publicUrl);
+  return `countersign@${/^[\d.]+$|:/.test(hostname) ? 'localhost' : hostname}`;
+}
+
+/** What a worker does besides Temporal's tasks. */
+export function startChores(backend: Backend, options: ChoreOptions): Promise<{ stop(): Promise<void> }> {
+  return Cleanup.onFailure(async (cleanup) => {
+    const { publicUrl, log } = options;
+    const gate = await gateOf(backend);
+    const { config, db } = gate;
+    const mailer = createMailer(options.smtpUrl);
+    cleanup.add(() => mailer.close());
+    const replyTo = config.mail.replyTo ?? options.replyTo;
+    const from = config.mail.from ?? replyTo ?? defaultSender(publicUrl);
+    const office = { ...gate, mailer, publicUrl, replyTo, from };
+    const due = (limit: number): Promise<NoticeRow[]> => dueNotices(db, limit);
+    cleanup.add(
+      drain({ name: 'mail queue', pollMs: 200, batch: 5, due, handle: (notice) => sendNotice(office, notice) }, log)
+        .stop,
+    );
+    cleanup.add(startSweep(gate, log).stop);
+    return { stop: () => cleanup.run() };
+  });
+}
