@@ -8,7 +8,7 @@ import { messageOf } from '../core/errors.ts';
 import { scriptLimitsSchema } from '../core/script-limits.ts';
 import { count } from '../core/text.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
-import { sqlitePath } from '../store/open.ts';
+import { placeOf } from '../store/open.ts';
 import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
 import { checkImap } from '../workers/imap.ts';
 import { findTemporal } from '../workers/temporal-binary.ts';
@@ -64,14 +64,15 @@ async function checkStack(flags: Flags): Promise<Finding> {
     return { warning: 'none yet. `countersign dev` makes one' };
   }
   const { databaseUrl, temporal } = locate();
-  const path = sqlitePath(databaseUrl);
-  if (!existsSync(path)) return { warning: `${path} does not exist yet. The first worker makes it` };
+  const { kind, name } = placeOf(databaseUrl);
+  if (kind === 'sqlite' && !existsSync(name))
+    return { warning: `${name} does not exist yet. The first worker makes it` };
   const backend = await connect({ config: flags.config });
   try {
-    if (temporal.isRunning?.() === false) return { warning: `${path} opens, and \`countersign dev\` is not running` };
+    if (temporal.isRunning?.() === false) return { warning: `${name} opens, and \`countersign dev\` is not running` };
     await backend.temporal.check();
     const workers = await backend.temporal.workers();
-    const found = `${path}, with Temporal at ${temporal.connection.address} and ${count(workers, 'worker')} seen lately`;
+    const found = `${name}, with Temporal at ${temporal.connection.address} and ${count(workers, 'worker')} seen lately`;
     return workers > 0 ? found : { warning: `${found}. Start \`countersign worker\`` };
   } finally {
     await backend.close();

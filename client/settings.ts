@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import { type Keyring, keyring } from '../core/keys.ts';
-import { sqlitePath } from '../store/open.ts';
+import { placeOf } from '../store/open.ts';
 import { devIsRunning, devSecret, readDevState, STATE_DIRECTORY } from './dev-state.ts';
 
 export interface TemporalSettings {
@@ -62,7 +62,7 @@ export function locate({
       `There is no store to use. Start \`countersign dev\` in ${process.cwd()}, or set COUNTERSIGN_DATABASE_URL.`,
     );
   }
-  const dev = state && sqlitePath(state.databaseUrl) === sqlitePath(databaseUrl) ? state : undefined;
+  const dev = state && placeOf(state.databaseUrl).name === placeOf(databaseUrl).name ? state : undefined;
   const temporal =
     dev?.temporalAddress && variable('TEMPORAL_ADDRESS') === undefined
       ? { ...localTemporal(dev.temporalAddress), isRunning: () => devIsRunning(directory) }

@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ROOT, scratch } from '../test/support/needs.ts';
-import { openStore, sqlitePath } from './open.ts';
+import { openStore, placeOf } from './open.ts';
 import { lockFile } from './sqlite.ts';
 
 const newPath = () => join(scratch(), 'store.db');
@@ -68,18 +68,34 @@ describe('openStore', () => {
     expect(readFileSync(path, 'utf8')).toBe(text);
   });
 
-  test('refuses a postgres: URL without repeating its password', async () => {
-    const error = await openStore('postgres://app:hunter2@db.invalid/app').catch((error) => error);
-    expect(error).toMatchObject({ code: 'config', message: expect.stringMatching(/is a postgres: URL.*sqlite:/) });
+  test.each([
+    ['mysql://app:hunter2@localhost/app', 'is a mysql: URL'],
+    ['"postgres://app:hunter2@localhost/app"', 'quotation mark'],
+    ['host=localhost dbname=app password=hunter2', 'list of keywords'],
+    ['postgres://app:12/hunter2@localhost/app', '%2F'],
+    ['postgres://app:x@y?hunter2@localhost/app', '%3F'],
+    ['postgres://app:hunter2#1@localhost/app', '%23'],
+    ['postgres://app:hunter2/app', 'not of the form'],
+  ])('refuses %s without repeating its password', async (url, problem) => {
+    const error = await openStore(url).catch((error) => error);
+    expect(error).toMatchObject({ code: 'config', message: expect.stringContaining(problem) });
     expect(error.stack).not.toContain('hunter2');
   });
 
+  test.each([
+    ['postgres://app:hunter2@db:5432/app?password=hunter2', 'postgres://db:5432/app'],
+    [' postgresql://app:hun@ter2@[::1]:5432/app\r', 'postgres://[::1]:5432/app'],
+    ['postgres://app@/app?host=/run/postgresql', 'postgres:///app'],
+  ])('names %j without its password', (url, name) => {
+    expect(placeOf(url)).toEqual({ kind: 'postgres', name });
+  });
+
   test.each(['', 'sqlite:', ':memory:', 'sqlite::memory:'])('refuses %j, which names no file', (url) => {
-    expect(() => sqlitePath(url)).toThrow('names no file');
+    expect(() => placeOf(url)).toThrow('names no file');
   });
 
   test.each(['/a/b c.db', 'sqlite:/a/b c.db', 'sqlite:///a/b c.db', 'file:///a/b%20c.db'])('reads %s', (url) => {
-    expect(sqlitePath(url)).toBe('/a/b c.db');
+    expect(placeOf(url).name).toBe('/a/b c.db');
   });
 });
 

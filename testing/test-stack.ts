@@ -18,6 +18,8 @@ export interface TestStackOptions {
   model: ModelEndpoint | 'live';
   /** Where state is kept. Default a temporary directory, which `stop` removes. */
   directory?: string;
+  /** The store. Default a SQLite file in `directory`. */
+  databaseUrl?: string;
   /** A running Temporal server to share between stacks. By default each starts its own. */
   temporalAddress?: string;
 }
@@ -38,7 +40,8 @@ export interface TestStack {
 }
 
 /** The same parts as `countersign dev`, on free ports. It reads none of the COUNTERSIGN_* connection settings. */
-export function startTestStack({ config, model, directory, temporalAddress }: TestStackOptions): Promise<TestStack> {
+export function startTestStack(options: TestStackOptions): Promise<TestStack> {
+  const { config, model, directory, databaseUrl, temporalAddress } = options;
   return Cleanup.onFailure(async (cleanup) => {
     const home = resolve(directory ?? mkdtempSync(join(tmpdir(), 'countersign-')));
     if (directory === undefined) cleanup.add(() => rmSync(home, { recursive: true, force: true }));
@@ -49,6 +52,7 @@ export function startTestStack({ config, model, directory, temporalAddress }: Te
     const stack = await startLocalStack({
       config: checkConfig(config),
       directory: home,
+      databaseUrl,
       port: 0,
       temporal: temporalAddress === undefined ? undefined : localTemporal(temporalAddress),
       temporalUi: false,

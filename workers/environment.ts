@@ -25,7 +25,7 @@ function strong(value: string, local: boolean): Parsed<string> {
 const SETTINGS = {
   databaseUrl: {
     name: 'COUNTERSIGN_DATABASE_URL',
-    example: 'the store, such as sqlite:countersign.db',
+    example: 'the store, such as postgres://user:password@host/database or sqlite:countersign.db',
     parse: (value: string) => check(value, false),
   },
   smtpUrl: {

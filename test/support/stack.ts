@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import { defineAgent, defineConfig, defineTool, z } from 'countersign';
@@ -7,6 +6,7 @@ import { startScriptedModel, startTestStack } from 'countersign/testing';
 import { inject, onTestFinished } from 'vitest';
 import { openStore } from '../../store/open.ts';
 import { scratch } from './needs.ts';
+import { databaseFor } from './postgres.ts';
 
 export const APPROVER = 'ap@example.com';
 
@@ -54,7 +54,7 @@ export function post(link, fields) {
   return fetch(link, { method: 'POST', body: new URLSearchParams(fields) });
 }
 
-/** A whole stack for one test, with one agent, on the shared Temporal server. */
+/** A whole stack for one test, with one agent, on the shared Temporal server. `database` is as for `databaseFor`. */
 export async function setUp({
   tools = [],
   replies = [],
@@ -63,13 +63,21 @@ export async function setUp({
   model = undefined,
   modelOptions = {},
   directory = scratch(),
+  database = undefined,
 }) {
+  const databaseUrl = await databaseFor(directory, database);
   const standIn = model ?? (await startScriptedModel(replies, modelOptions));
   const config = defineConfig({
     agents: [defineAgent({ name: 'clerk', instructions: 'Do the task.', tools, ...agent })],
     ...settings,
   });
-  const stack = await startTestStack({ config, model: standIn, directory, temporalAddress: inject('temporalAddress') });
+  const stack = await startTestStack({
+    config,
+    model: standIn,
+    directory,
+    databaseUrl,
+    temporalAddress: inject('temporalAddress'),
+  });
   onTestFinished(async () => {
     await stack.stop();
     if (model === undefined) await standIn.stop();
@@ -83,6 +91,7 @@ export async function setUp({
     effects,
     config,
     directory,
+    databaseUrl,
     model: standIn,
     start,
     run: async (task = undefined, options = {}) => runs.wait(await start(task, options)),
@@ -105,7 +114,7 @@ export async function setUp({
       return lines.join('\n');
     },
     async db() {
-      const store = await openStore(join(directory, 'countersign.db'));
+      const store = await openStore(databaseUrl);
       onTestFinished(() => store.close());
       return store.db;
     },
