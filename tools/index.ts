@@ -1,0 +1,1 @@
+export { type SqlQueryOptions, type SqlToolsOptions, sqlQuery, sqlTools } from './sql/tools.ts';
