@@ -1,0 +1,79 @@
+import { clip, count, visible } from '../../core/text.ts';
+import type { WorkspaceSettings } from '../../core/workspace-options.ts';
+import { overLimit } from './limits.ts';
+
+export interface WorkspaceFile {
+  /** Relative, with `/` between its parts. */
+  path: string;
+  bytes: Uint8Array;
+  executable?: boolean;
+}
+
+const ARTIFACTS = 'artifacts/';
+const MOST_NOTES = 10;
+
+/** Whether a path stays inside whichever folder it is written to, and can be stored and shown as it is. */
+export function isPlainPath(path: string): boolean {
+  return (
+    Buffer.byteLength(path) <= 1024 &&
+    !/[\\\p{Cc}\p{Cs}]/u.test(path) &&
+    path.split('/').every((part) => !['', '.', '..'].includes(part) && Buffer.byteLength(part) <= 255)
+  );
+}
+
+/** The files that come out of a workspace, held to its limits whatever the guest says. */
+export class Collection {
+  readonly #settings: WorkspaceSettings;
+  readonly #files = new Map<string, WorkspaceFile>();
+  readonly #skipped: string[] = [];
+  #entries = 0;
+  #bytes = 0;
+
+  constructor(settings: WorkspaceSettings) {
+    this.#settings = settings;
+  }
+
+  add(file: WorkspaceFile): void {
+    this.#bytes += file.bytes.length;
+    if (this.#bytes > this.#settings.diskBytes) throw overLimit('diskBytes', this.#settings);
+    if (isPlainPath(file.path)) {
+      this.#count();
+      this.#files.set(file.path, file);
+    } else this.skip(file.path);
+  }
+
+  skip(path: string): void {
+    this.#count();
+    this.#skipped.push(path);
+  }
+
+  #count(): void {
+    if (++this.#entries > this.#settings.files) throw overLimit('files', this.#settings);
+  }
+
+  get files(): WorkspaceFile[] {
+    return [...this.#files.values()];
+  }
+
+  get notes(): string[] {
+    const notes = this.#skipped
+      .slice(0, MOST_NOTES)
+      .map((path) => `${visible(path)} was not kept: only regular files with ordinary names are.`);
+    const more = this.#skipped.length - notes.length;
+    return more > 0 ? [...notes, `Nor were ${count(more, 'other')}.`] : notes;
+  }
+
+  /** All of them, so that those which an earlier step left before it failed are not missed. */
+  get artifacts(): WorkspaceFile[] {
+    return this.files
+      .filter(({ path }) => path.startsWith(ARTIFACTS))
+      .map((file) => ({ ...file, path: file.path.slice(ARTIFACTS.length) }));
+  }
+}
+
+export function pathProblem(files: WorkspaceFile[]): string | undefined {
+  const odd = files.find(({ path }) => !isPlainPath(path));
+  if (odd === undefined) return undefined;
+  const shown = JSON.stringify(clip(odd.path, 200));
+  return `The file ${shown} cannot be put in the workspace: its path must be relative, with no "..", backslash or control character.`;
+}

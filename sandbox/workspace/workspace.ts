@@ -1,0 +1,182 @@
+import { statSync } from 'node:fs';
+import { constants } from 'node:os';
+import type { Writable } from 'node:stream';
+import type { Parsed } from '../../core/schema.ts';
+import { count } from '../../core/text.ts';
+import { type WorkspaceSettings, workspaceOptionsSchema } from '../../core/workspace-options.ts';
+import type { ScriptOutcome } from '../session.ts';
+import { Bridge, type WorkspaceHost } from './bridge.ts';
+import { Bubblewrap, cannotStart, PYTHON } from './bubblewrap.ts';
+import { Collection, pathProblem, type WorkspaceFile } from './files.ts';
+import { readFrames, Stopped, writeFrame } from './frames.ts';
+import { overLimit, processCeilings, REQUEST_BYTES } from './limits.ts';
+import { Output } from './output.ts';
+
+export type { WorkspaceFile, WorkspaceHost };
+
+export interface WorkspaceJob {
+  language: 'bash' | 'python';
+  code: string;
+  /** JSON text. */
+  input: string;
+  /** What the last step left in `/workspace`. */
+  files: WorkspaceFile[];
+  /** Read-only, under `/files`. */
+  attachments: WorkspaceFile[];
+  /** Read-only, under `/skills`. */
+  skills: WorkspaceFile[];
+  settings: WorkspaceSettings;
+}
+
+/** The result is what the code printed to standard output. Only an exit with status 0 has lines and artifacts. */
+export type WorkspaceOutcome = ScriptOutcome & {
+  /** All of `/workspace`. Null if the code was stopped: the starting files then still stand. */
+  files: WorkspaceFile[] | null;
+  /** What is in `/workspace/artifacts`, with paths relative to that. */
+  artifacts: WorkspaceFile[];
+};
+
+const LANGUAGES = {
+  bash: { program: '/bin/bash', script: 'countersign/script.sh' },
+  python: { program: PYTHON, script: 'countersign/script.py' },
+};
+/** Each takes a descriptor while bubblewrap starts. */
+const MOST_READ_ONLY_FILES = 1000;
+const ERROR_LINES = 20;
+
+function readOnlyFiles(job: WorkspaceJob): WorkspaceFile[] {
+  const under = (folder: string, files: WorkspaceFile[]): WorkspaceFile[] =>
+    files.map((file) => ({ ...file, path: `${folder}/${file.path}` }));
+  return [
+    { path: LANGUAGES[job.language].script, bytes: Buffer.from(job.code) },
+    { path: 'countersign/input.json', bytes: Buffer.from(job.input) },
+    ...under('files', job.attachments),
+    ...under('skills', job.skills),
+  ];
+}
+
+function check({ files, attachments, skills, settings }: WorkspaceJob): void {
+  const problem = pathProblem([...files, ...attachments, ...skills]);
+  if (problem !== undefined) throw new Stopped(problem);
+  if (attachments.length + skills.length > MOST_READ_ONLY_FILES) {
+    const most = count(MOST_READ_ONLY_FILES, 'file');
+    throw new Stopped(`A workspace takes at most ${most} from attachments and skills. Put them in an archive.`);
+  }
+  const { packages } = settings;
+  if (packages !== undefined && !statSync(packages, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Stopped(`workspace.packages is ${packages}, which is not a folder on this worker. Create it there.`);
+  }
+}
+
+async function begin(guest: Writable, { files, language, settings }: WorkspaceJob): Promise<void> {
+  for (const { path, bytes, executable = false } of files) {
+    await writeFrame(guest, { kind: 'file', path, executable }, bytes);
+  }
+  const { program, script } = LANGUAGES[language];
+  await writeFrame(guest, {
+    kind: 'start',
+    // Behind the supervisor and the worker, when they all want the processor.
+    command: ['/usr/bin/nice', '-n', '15', program, `/${script}`],
+    limits: { ...settings, packages: undefined },
+    rlimits: processCeilings(settings),
+    requestBytes: REQUEST_BYTES,
+  });
+}
+
+function startFailure(complaint: string, { packages }: WorkspaceSettings): Stopped {
+  if (packages === undefined || !complaint.includes(packages)) return cannotStart(complaint);
+  return new Stopped(
+    `workspace.packages cannot be mounted (${complaint.trim()}). Make it and the folders above it readable to all: ` +
+      'a worker that runs as root starts the workspace as the user nobody.',
+  );
+}
+
+function exited(code: number, output: Output, collection: Collection, bridge: Bridge): WorkspaceOutcome {
+  const { files, artifacts, notes } = collection;
+  const stderr = output.lines('stderr');
+  if (code === 0) {
+    const result = JSON.stringify(output.text('stdout'));
+    return { kind: 'returned', result, proposals: bridge.proposals, log: [...stderr, ...notes], files, artifacts };
+  }
+  const signal = Object.entries(constants.signals).find(([, number]) => number === -code)?.[0];
+  const cause = signal === undefined ? `The code exited with status ${code}.` : `The code was ended by ${signal}.`;
+  const error = [cause, ...stderr.slice(-ERROR_LINES)].join('\n');
+  const log = [...output.lines('stdout'), ...stderr.slice(0, -ERROR_LINES), ...notes];
+  return { kind: 'failed', error, log, files, artifacts: [] };
+}
+
+async function follow(box: Bubblewrap, job: WorkspaceJob, bridge: Bridge, output: Output): Promise<WorkspaceOutcome> {
+  const { settings } = job;
+  const collection = new Collection(settings);
+  let ready = false;
+  for await (const frame of readFrames(box.process.stdout, Math.max(settings.diskBytes, REQUEST_BYTES + 1))) {
+    if (frame.kind === 'ready' && !ready) {
+      ready = true;
+      await begin(box.process.stdin, job);
+    } else if (frame.kind === 'stdout' || frame.kind === 'stderr') output.add(frame.kind, frame.body);
+    else if (frame.kind === 'request') bridge.request(frame.id, frame.body);
+    else if (frame.kind === 'file')
+      collection.add({ path: frame.path, bytes: frame.body, executable: frame.executable });
+    else if (frame.kind === 'skipped') collection.skip(frame.path);
+    else if (frame.kind === 'limit') throw overLimit(frame.name, settings);
+    else if (frame.kind === 'exit') return exited(frame.code, output, collection, bridge);
+  }
+  const complaint = await box.closed;
+  throw ready ? new Stopped(`The workspace broke down: ${complaint.trim()}`) : startFailure(complaint, settings);
+}
+
+async function attempt(job: WorkspaceJob, host: WorkspaceHost, output: Output): Promise<WorkspaceOutcome> {
+  check(job);
+  const box = new Bubblewrap(readOnlyFiles(job), job.settings);
+  let stop: (reason: unknown) => void = () => {};
+  const stopped = new Promise<never>((_, reject) => {
+    stop = reject;
+  });
+  const bridge = new Bridge(box.process.stdin, job.settings, host, stop);
+  const wallClock = setTimeout(() => stop(overLimit('wallTime', job.settings)), job.settings.wallTime);
+  const abandon = (): void => stop(host.signal.reason);
+  host.signal.addEventListener('abort', abandon);
+  let abandoned = false;
+  try {
+    return await Promise.race([stopped, follow(box, job, bridge, output)]);
+  } catch (error) {
+    abandoned = !(error instanceof Stopped);
+    throw error;
+  } finally {
+    clearTimeout(wallClock);
+    host.signal.removeEventListener('abort', abandon);
+    box.kill();
+    await Promise.all([box.closed, bridge.close({ abandoned })]);
+  }
+}
+
+/** Runs one attempt at a step, confined or not at all. It rejects only if the host aborts it or fails. */
+export async function runWorkspace(job: WorkspaceJob, host: WorkspaceHost): Promise<WorkspaceOutcome> {
+  host.signal.throwIfAborted();
+  const output = new Output(job.settings);
+  try {
+    return await attempt(job, host, output);
+  } catch (error) {
+    if (!(error instanceof Stopped)) throw error;
+    const log = [...output.lines('stdout', { stopped: true }), ...output.lines('stderr', { stopped: true })];
+    return { kind: 'failed', error: error.message, log, files: null, artifacts: [] };
+  }
+}
+
+/** Starts a real workspace, and says what is in it or why there can be none. */
+export async function probeWorkspace(settings = workspaceOptionsSchema.parse({})): Promise<Parsed<string>> {
+  const outcome = await runWorkspace(
+    {
+      language: 'bash',
+      code: 'countersign input >/dev/null && python3 --version',
+      input: '{}',
+      files: [],
+      attachments: [],
+      skills: [],
+      settings: { ...settings, wallTime: 30_000, outputBytes: 10_000 },
+    },
+    { call: async () => undefined, append: async () => {}, signal: new AbortController().signal },
+  );
+  if (outcome.kind === 'failed') return { ok: false, problem: outcome.error };
+  return { ok: true, value: `${JSON.parse(outcome.result).trim()} under bubblewrap` };
+}
