@@ -1,0 +1,74 @@
+import type { Variable } from 'eslint-scope';
+import type { Node } from 'estree';
+import type { Slot } from './slots.ts';
+import { isNode, keyOf, type Tree, textOf } from './tree.ts';
+
+const SPELLING = new Set(['type', 'start', 'end', 'range', 'raw', 'shorthand', 'directive']);
+
+/** Writes a tree without its spelling: slots as their types, and variables as numbers, but for the `visible` ones. */
+export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>): string {
+  const types = new Map(slots.map(({ node, type }) => [node, type]));
+  const numbers = new Map<unknown, number>();
+  const out: unknown[] = [];
+
+  function numberOf(binding: unknown): number {
+    if (!numbers.has(binding)) numbers.set(binding, numbers.size);
+    return numbers.get(binding) ?? 0;
+  }
+
+  function leaf(node: Node): unknown[] | undefined {
+    if (types.has(node)) return ['slot', types.get(node)];
+    const variable = tree.variable(node);
+    if (variable) {
+      return [
+        'local',
+        numberOf(variable),
+        numberOf(tree.declared(node) ?? variable),
+        visible.has(variable) && variable.name,
+      ];
+    }
+    const parent = tree.parent(node);
+    if (node.type === 'Identifier' && 'label' in parent && parent.label === node) {
+      const isTarget = (outer: Node): boolean => outer.type === 'LabeledStatement' && outer.label.name === node.name;
+      return ['label', numberOf(tree.around(node, isTarget))];
+    }
+    const isVoid = node.type === 'UnaryExpression' && node.operator === 'void' && node.argument.type === 'Literal';
+    if (isVoid || tree.globalName(node) === 'undefined') return ['undefined'];
+    if (node.type === 'TemplateElement') {
+      return ['text', tree.parent(parent).type === 'TaggedTemplateExpression' ? node.value.raw : node.value.cooked];
+    }
+    const text = parent.type === 'TaggedTemplateExpression' && parent.quasi === node ? undefined : textOf(node);
+    if (text !== undefined) return ['string', text];
+    if (node.type !== 'Literal') return undefined;
+    if ('regex' in node) return ['regex', node.regex.pattern, [...node.regex.flags].sort().join('')];
+    return [typeof node.value, String(node.value)];
+  }
+
+  function fieldsOf(node: Node): Record<string, unknown> {
+    const key = keyOf(node);
+    if (key === undefined) return { ...node };
+    if (node.type === 'MemberExpression') return { ...node, property: key, computed: false };
+    // Only `__proto__: value`, spelt just so, sets an object's prototype.
+    const isOwn = key === '__proto__' && node.type === 'Property' && (node.computed || node.shorthand);
+    return { ...node, key, computed: isOwn && tree.parent(node).type === 'ObjectExpression' };
+  }
+
+  function write(value: unknown): void {
+    if (Array.isArray(value)) {
+      const items = value.filter((item) => item?.type !== 'EmptyStatement');
+      out.push(['list', items.length]);
+      for (const item of items) write(item);
+    } else if (isNode(value)) {
+      const whole = leaf(value);
+      const fields = whole ? {} : fieldsOf(value);
+      const names = Object.keys(fields).filter(
+        (name) => !SPELLING.has(name) && fields[name] !== false && fields[name] != null,
+      );
+      out.push(whole ?? [value.type, ...names.sort()]);
+      for (const name of names) write(fields[name]);
+    } else out.push(value);
+  }
+
+  write(tree.program);
+  return JSON.stringify(out);
+}

@@ -1,0 +1,216 @@
+import type { Variable } from 'eslint-scope';
+import type { CallExpression, Node } from 'estree';
+import { isFunction, keyOf, type Tree } from './tree.ts';
+
+/**
+ * How much of a value is wanted. Lists and functions stand for their items and results. `value` takes from an object
+ * the fields that are asked for by name, `all` takes every field, and `first` takes the first of each pair.
+ */
+export type Part = 'value' | 'all' | 'first';
+
+/** Methods whose arguments choose among what the receiver holds, and add nothing to it. */
+const CHOOSES = /^(filter|find|findLast|sort|toSorted|slice|flat|at|get)$/;
+const STORES = /^(push|unshift|splice|fill|add|set)$/;
+const COMPARES = /^([=!]==?|[<>]=?|in|instanceof)$/;
+/** Parameters from this one on are not told apart, which keeps the work linear. */
+const LAST_PARAMETER = 6;
+
+function group<K>(map: Map<K, Node[]>, key: K, node: Node): void {
+  const known = map.get(key);
+  if (known) known.push(node);
+  else map.set(key, [node]);
+}
+
+/** Follows values back to the literals that they may be made of. When in doubt it finds too many. */
+export class Flow {
+  readonly #tree: Tree;
+  readonly #found = new Set<Node>();
+  readonly #work: (() => void)[] = [];
+  readonly #done = new Map<unknown, Set<string>>();
+  readonly #asked = new Set<string>();
+  readonly #unasked = new Map<string, Node[]>();
+  readonly #results = new Map<Node | undefined, Node[]>();
+  readonly #members = new Map<string | undefined, Node[]>();
+
+  constructor(tree: Tree) {
+    this.#tree = tree;
+    for (const node of tree.nodes) {
+      if (node.type === 'MemberExpression') group(this.#members, keyOf(node), node);
+      if (node.type !== 'ReturnStatement' && node.type !== 'YieldExpression') continue;
+      if (node.argument) group(this.#results, tree.around(node, isFunction), node.argument);
+    }
+  }
+
+  literalsOf(values: [Node, Part][]): Set<Node> {
+    for (const [node, part] of values) this.#want(node, part);
+    for (const step of this.#work) step();
+    return this.#found;
+  }
+
+  #once(subject: unknown, question: string, step: () => void): void {
+    const done = this.#done.get(subject) ?? new Set();
+    if (done.has(question)) return;
+    this.#done.set(subject, done.add(question));
+    this.#work.push(step);
+  }
+
+  #want(nodes: Node | (Node | null | undefined)[] | null | undefined, part: Part): void {
+    for (const node of [nodes].flat()) if (node) this.#once(node, part, () => this.#expression(node, part));
+  }
+
+  /** Asks for a member's field, and says how much of its object that takes. */
+  #ask(member: Node, part: Part): Part {
+    const key = keyOf(member);
+    if (key === undefined) return 'all';
+    this.#asked.add(key);
+    this.#want(this.#unasked.get(key), 'all');
+    this.#unasked.delete(key);
+    return part === 'all' ? part : 'value';
+  }
+
+  #field(holder: Node, value: Node | null | undefined, part: Part): void {
+    const key = keyOf(holder);
+    if (key === undefined || part === 'all' || this.#asked.has(key)) this.#want(value, 'all');
+    else if (value) group(this.#unasked, key, value);
+  }
+
+  #expression(node: Node, part: Part): void {
+    const want = (nodes: Node | (Node | null)[] | null | undefined): void => this.#want(nodes, part);
+    const variable = this.#tree.variable(node);
+    if (variable) this.#once(variable, part, () => this.#variable(variable, part));
+    else if (node.type === 'Literal' || node.type === 'TemplateElement') this.#found.add(node);
+    else if (node.type === 'TemplateLiteral') {
+      this.#found.add(node);
+      want([...node.quasis, ...node.expressions]);
+    } else if (node.type === 'MemberExpression') {
+      if (keyOf(node) !== 'length') this.#want(node.object, this.#ask(node, part));
+    } else if (node.type === 'ArrayExpression') {
+      const [first] = node.elements;
+      const isPair = node.elements.length === 2 && !/^(Array|Spread)/.test(first?.type ?? '');
+      if (part === 'first' && isPair) this.#want(first, 'value');
+      else want(node.elements);
+    } else if (node.type === 'Property' || node.type === 'PropertyDefinition' || node.type === 'MethodDefinition') {
+      this.#field(node, node.value, part);
+    } else if (node.type === 'ThisExpression') {
+      const owner = this.#tree.around(
+        node,
+        ({ type }, inner) => /^(ClassBody|ObjectExpression)$/.test(type) && isFunction(Object(inner).value ?? inner),
+      );
+      want(owner ?? this.#tree.around(node, ({ type }) => type === 'ClassBody'));
+    } else if (node.type === 'ClassBody') {
+      want(node.body);
+      this.#once('this', part, () => {
+        for (const each of this.#tree.nodes) if (each.type === 'ThisExpression') this.#stored(each, part);
+      });
+    } else if (node.type === 'CallExpression' || node.type === 'NewExpression') this.#call(node, part);
+    else if (node.type === 'ObjectExpression') want(node.properties);
+    else if (node.type === 'ConditionalExpression') want([node.consequent, node.alternate]);
+    else if (node.type === 'SequenceExpression') want(node.expressions.at(-1));
+    else if (node.type === 'ChainExpression') want(node.expression);
+    else if (node.type === 'TaggedTemplateExpression') want(node.quasi);
+    else if (node.type === 'ClassDeclaration' || node.type === 'ClassExpression')
+      want([node.body, node.superClass ?? null]);
+    else if (isFunction(node)) want(this.#results.get(node) ?? node.body);
+    else if ('operator' in node && 'left' in node) want(COMPARES.test(node.operator) ? [] : [node.left, node.right]);
+    else if ('argument' in node) want(node.argument);
+  }
+
+  #call({ callee, arguments: given }: CallExpression, part: Part): void {
+    const name = this.#tree.globalName(callee) ?? '';
+    if (/^(tools|propose)\.|^Object\.keys$/.test(name) || (name === 'Object.entries' && part === 'first')) return;
+    if (name === 'mapLimit') this.#want(given[2], part);
+    else if (name !== '') this.#want(given, /^(Object|Reflect|JSON)\./.test(name) ? 'all' : part);
+    else if (callee.type !== 'MemberExpression') this.#want(callee, part);
+    else {
+      this.#ask(callee, part);
+      this.#want(callee.object, part);
+      if (!CHOOSES.test(keyOf(callee) ?? '')) this.#want(given, part);
+    }
+  }
+
+  #variable(variable: Variable, part: Part): void {
+    for (const mention of this.#tree.mentions(variable)) {
+      this.#assigned(mention, part);
+      this.#stored(mention, part);
+    }
+  }
+
+  /** Whatever is assigned to a name or a pattern. */
+  #assigned(target: Node, part: Part): void {
+    const parent = this.#tree.parent(target);
+    const outer = (node: Node, wanted = part): void =>
+      this.#once(node, `assigned ${wanted}`, () => this.#assigned(node, wanted));
+    if (parent.type === 'Property' && parent.value === target) {
+      const pattern = this.#tree.parent(parent);
+      if (pattern.type === 'ObjectPattern') outer(pattern, this.#ask(parent, part));
+    } else if (parent.type === 'ArrayPattern') {
+      const isKey = parent.elements[0] === target && target.type === 'Identifier' && part === 'value';
+      outer(parent, isKey ? 'first' : part === 'first' ? 'value' : part);
+    } else if (/^(RestElement|ObjectPattern|VariableDeclaration)$/.test(parent.type)) outer(parent);
+    else if (parent.type === 'VariableDeclarator' && parent.id === target) {
+      this.#want(parent.init, part);
+      outer(parent);
+    } else if (/^(Assignment|ForOf)/.test(parent.type) && 'left' in parent && parent.left === target) {
+      this.#want(parent.right, part);
+      if (parent.type === 'AssignmentPattern') outer(parent);
+    } else if ('id' in parent && parent.id === target) this.#want(parent, part);
+    else if (isFunction(parent) && parent.body !== target) {
+      const index = parent.params.slice(0, LAST_PARAMETER).indexOf(target as never);
+      this.#passed(parent, index < 0 || target.type === 'RestElement' ? undefined : index, part);
+    }
+  }
+
+  /** Whatever is put into an object or a list after it was made. */
+  #stored(holder: Node, part: Part): void {
+    const parent = this.#tree.parent(holder);
+    if (parent.type === 'AssignmentExpression' && parent.left === holder) {
+      if (holder.type === 'MemberExpression') this.#field(holder, parent.right, part);
+      this.#stored(parent, part);
+    } else if (parent.type === 'MemberExpression' && parent.object === holder) this.#stored(parent, part);
+    else if (parent.type === 'CallExpression') {
+      const stores = parent.callee === holder && STORES.test(keyOf(holder) ?? '');
+      const merges = parent.arguments[0] === holder && this.#tree.globalName(parent.callee) === 'Object.assign';
+      if (stores || merges) this.#want(parent.arguments, part);
+      if (parent.callee === holder) this.#stored(parent, part);
+    }
+  }
+
+  /** Whatever a function is given as one parameter, or as any, wherever the function goes. */
+  #passed(use: Node, index: number | undefined, part: Part): void {
+    const question = `parameter ${index} ${part}`;
+    const follow = (subject: unknown, uses: () => Node[]): void =>
+      this.#once(subject, question, () => {
+        for (const next of uses()) this.#once(next, `use ${question}`, () => this.#passed(next, index, part));
+      });
+    const parent = this.#tree.parent(use);
+    const names = [Object(use).id, parent.type === 'VariableDeclarator' ? parent.id : Object(parent).left];
+    for (const variable of names.map((name) => this.#tree.variable(name))) {
+      if (variable) follow(variable, () => this.#tree.mentions(variable));
+    }
+    if (parent.type === 'CallExpression' || parent.type === 'NewExpression') {
+      const { callee, arguments: given } = parent;
+      if (callee === use) {
+        const isExact = index !== undefined && given.slice(0, index + 1).every(({ type }) => type !== 'SpreadElement');
+        this.#want(isExact ? given[index] : given, part);
+      } else this.#once(parent, `calls back ${part}`, () => this.#calledBack(parent, part));
+    } else if (parent.type === 'MethodDefinition' && parent.kind === 'constructor') {
+      follow(parent, () => [this.#tree.parent(this.#tree.parent(parent))]);
+    } else if (
+      parent.type === 'Property' ||
+      parent.type === 'MethodDefinition' ||
+      parent.type === 'PropertyDefinition'
+    ) {
+      follow(`.${keyOf(parent)}`, () => this.#members.get(keyOf(parent)) ?? []);
+    } else if (parent.type === 'MemberExpression' && /^(call|apply|bind)$/.test(keyOf(parent) ?? '')) {
+      this.#passed(parent, undefined, part);
+    }
+  }
+
+  #calledBack({ callee, arguments: given }: CallExpression, part: Part): void {
+    if (this.#tree.globalName(callee) === 'mapLimit') this.#want(given[0], part);
+    else {
+      const receiver = callee.type === 'MemberExpression' ? callee.object : null;
+      this.#want([receiver, ...given.filter((each) => !isFunction(each))], part);
+    }
+  }
+}
