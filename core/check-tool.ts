@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { BUILT_IN_TOOLS } from './built-ins.ts';
 import { duration } from './duration.ts';
 import { editableField } from './editable.ts';
 import { messageOf } from './errors.ts';
 import { type Groups, resolvePolicy } from './policy.ts';
 import {
   callback,
+  hasPrivateFields,
   inputJsonSchema,
   isSchema,
   type JsonSchema,
@@ -24,12 +26,14 @@ const common = {
   name: z
     .string()
     .regex(/^[a-zA-Z0-9_-]{1,64}$/, 'must be 1 to 64 letters, digits, "_" or "-"')
-    .refine((name) => name !== SCRIPT_TOOL, 'is taken by the built-in script tool. Rename this one'),
+    .refine((name) => name !== SCRIPT_TOOL, 'is taken by the built-in script tool. Rename this one')
+    .refine((name) => !BUILT_IN_TOOLS.includes(name), 'is taken by a built-in tool. Rename this one'),
   description: z.string().min(1, 'is empty. Say what the tool does'),
   input: zodSchema,
   output: zodSchema.optional(),
   timeout: duration('30s', '12h'),
   retries: z.int().min(0).max(20).default(2),
+  acceptsHandles: z.boolean().default(true),
 };
 
 const change = {
@@ -78,6 +82,7 @@ const destructive = z.strictObject({
 interface Described {
   inputSchema: JsonSchema;
   outputSchema: JsonSchema | undefined;
+  hasPrivateFields: boolean;
 }
 
 /** Checked tools, with their defaults filled in. */
@@ -126,7 +131,11 @@ export function checkTool(definition: unknown, groups: Groups = {}): Parsed<Tool
     };
   }
   try {
-    return { ok: true, value: { ...tool, inputSchema, outputSchema: tool.output && outputJsonSchema(tool.output) } };
+    const outputSchema = tool.output && outputJsonSchema(tool.output);
+    return {
+      ok: true,
+      value: { ...tool, inputSchema, outputSchema, hasPrivateFields: hasPrivateFields(outputSchema) },
+    };
   } catch (error) {
     return { ok: false, problem: `output: ${reasonOf(error)}` };
   }

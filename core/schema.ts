@@ -56,13 +56,24 @@ export function inputJsonSchema(schema: Schema): JsonSchema {
   return $ref === undefined ? json : { ...resolveRef(json, $ref), ...json };
 }
 
-/** What a caller gets back, after the trip through JSON. */
-export function outputJsonSchema(schema: Schema): JsonSchema {
+export function hasPrivateFields(schema: JsonSchema | undefined): boolean {
+  return JSON.stringify(schema ?? {}).includes('"sensitive":true');
+}
+
+/** What a caller gets back, after the trip through JSON. `outer` are the pipes that it is the start of. */
+export function outputJsonSchema(schema: Schema, outer: unknown[] = []): JsonSchema {
   return z.toJSONSchema(schema as z.ZodType, {
     io: 'output',
     unrepresentable: 'any',
     override: ({ zodSchema, jsonSchema }) => {
-      if (zodSchema._zod.def.type === 'date') jsonSchema.type = 'string';
+      const { def } = zodSchema._zod;
+      if (def.type === 'date') jsonSchema.type = 'string';
+      // An older copy of zod keeps its marks where ours does not look.
+      if (Object(zodSchema).meta?.()?.sensitive === true) jsonSchema.sensitive = true;
+      // Nobody can tell where a transform puts a private field, so all that it returns is private.
+      if (def.type === 'pipe' && !outer.includes(def) && hasPrivateFields(outputJsonSchema(def.in, [...outer, def]))) {
+        jsonSchema.sensitive = true;
+      }
     },
   });
 }

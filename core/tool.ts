@@ -37,6 +37,11 @@ interface Common<I extends Schema, O extends Schema> {
    * repeated only if it is `idempotent` or its `reconcile` says that the change did not happen.
    */
   retries?: number;
+  /**
+   * Whether the handle of a private value may be passed to it. Default true. Turn it off for a tool that could
+   * give the value back in another form, as one that runs SQL can.
+   */
+  acceptsHandles?: boolean;
 }
 
 interface ReadDefinition<I extends Schema, O extends Schema> extends Common<I, O> {

@@ -26,6 +26,7 @@ function comment(text: string): string {
 /** What the type alone does not say. */
 function notes(node: Node): string {
   if (typeof node !== 'object') return '';
+  if (node.sensitive === true) return comment(node.description ?? '');
   const facts = CONSTRAINTS.filter((name) => node[name] !== undefined)
     .filter((name) => Math.abs(Number(node[name])) !== Number.MAX_SAFE_INTEGER)
     .map((name) => `${name} ${JSON.stringify(node[name])}`);
@@ -67,6 +68,10 @@ function arrayType(node: JsonSchema, scope: Scope): string {
 
 function typeOf(node: Node, scope: Scope): string {
   if (typeof node !== 'object') return node === false ? 'never' : 'unknown';
+  if (node.sensitive === true) {
+    const types = [node, ...(node.anyOf ?? [])].flatMap(({ type }) => type);
+    return types.includes('null') ? 'Private | null' : 'Private';
+  }
   if (node.$ref !== undefined) return reference(node.$ref, scope);
   if (node.not !== undefined && typeOf(node.not, scope) === 'unknown') return 'never';
   if ('const' in node) return JSON.stringify(node.const);
@@ -93,16 +98,24 @@ export function scriptTools(tools: Iterable<Tool>): { tools: Tool[]; propose: To
   };
 }
 
+function method(tool: Tool, aliases: string[]): string {
+  const render = (root: JsonSchema | undefined): string =>
+    root === undefined ? 'unknown' : typeOf(root, { root, names: new Map(), prefix: 'Shape', aliases });
+  const args = `args${tool.inputSchema.required?.length ? '' : '?'}: ${render(tool.inputSchema)}`;
+  return `${key(tool.name)}(${args}): ${tool.effect === 'read' ? `Promise<${render(tool.outputSchema)}>` : 'void'}`;
+}
+
+/** One tool by itself. It comes after the types that it names. */
+export function signature(tool: Tool): string {
+  const aliases: string[] = [];
+  const text = method(tool, aliases);
+  return [...aliases, text].join('\n');
+}
+
 /** The TypeScript declarations of all that a script can use, so that the model need not guess at shapes. */
 export function declarations(tools: Iterable<Tool>): string {
   const aliases: string[] = [];
-  const render = (root: JsonSchema | undefined): string =>
-    root === undefined ? 'unknown' : typeOf(root, { root, names: new Map(), prefix: 'Shape', aliases });
-  const member = (tool: Tool): string => {
-    const args = `args${tool.inputSchema.required?.length ? '' : '?'}: ${render(tool.inputSchema)}`;
-    const result = tool.effect === 'read' ? `Promise<${render(tool.outputSchema)}>` : 'void';
-    return `  ${comment(tool.description).trimEnd()}\n  ${key(tool.name)}(${args}): ${result};\n`;
-  };
+  const member = (tool: Tool): string => `  ${comment(tool.description).trimEnd()}\n  ${method(tool, aliases)};\n`;
 
   const usable = scriptTools(tools);
   const members = { tools: usable.tools.map(member).join(''), propose: usable.propose.map(member).join('') };
@@ -121,3 +134,25 @@ export function declarations(tools: Iterable<Tool>): string {
     'declare const console: { log(...values: unknown[]): void };',
   ].join('\n');
 }
+
+export const PRIVATE_DECLARATION = `/** The handle of a private value. */
+type Private = string;`;
+
+/** `Table` and `TableOptions` are declared by the table reader. */
+export const FILES_DECLARATION = `/** The attached files, and the artifacts of earlier turns. */
+declare const files: {
+  list(): Promise<Array<{ name: string; size: number; kind: "attached" | "artifact" }>>;
+  text(name: string, options?: { encoding?: string }): Promise<string>;
+  json(name: string): Promise<any>;
+  /** CSV, TSV or xlsx. */
+  table(name: string, options?: TableOptions): Promise<Table>;
+  /** Saves an artifact for people to download, if the script ends well. Give text, rows for a .csv, or any value for a .json. */
+  save(name: string, content: unknown): Promise<{ name: string; size: number }>;
+};`;
+
+export const SKILLS_DECLARATION = `declare const skills: {
+  /** A text file of a skill. Default its instructions. */
+  read(skill: string, path?: string): Promise<string>;
+  /** Runs a skill's .js or .ts script as part of this one, with its own \`input\`, and gives what it returns. */
+  run(skill: string, path: string, input?: unknown): Promise<any>;
+};`;

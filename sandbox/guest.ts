@@ -118,6 +118,22 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
         throw new TypeError('Call it as sleep(ms), with a number of 0 or more.');
       return call('sleep', 'sleep', ms).then(() => {});
     },
+    files: {
+      list: () => call('tool', 'files.list', {}),
+      text: (name: unknown, options: unknown) => call('tool', 'files.text', { name, options }),
+      json: (name: unknown) => call('tool', 'files.json', { name }),
+      table: (name: unknown, options: unknown) => call('tool', 'files.table', { name, options }),
+      save: (name: unknown, content: unknown) => {
+        if (content instanceof ArrayBuffer || ArrayBuffer.isView(content))
+          throw new TypeError('A script saves text, rows or JSON, and not bytes.');
+        return call('tool', 'files.save', { name, content });
+      },
+    },
+    skills: {
+      read: (skill: unknown, path: unknown) => call('tool', 'skills.read', { skill, path }),
+      run: async (skill: unknown, path: unknown, input: unknown = {}) =>
+        new Function('input', `return ${await call('tool', 'skills.run', { skill, path })}`)(input)(),
+    },
     mapLimit,
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
   });

@@ -1,0 +1,94 @@
+import type MiniSearch from 'minisearch';
+import { z } from 'zod';
+import { CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOL } from '../core/built-ins.ts';
+import type { Tool } from '../core/check-tool.ts';
+import { clip } from '../core/text.ts';
+import { signature } from '../sandbox/declarations.ts';
+
+type Tools = ReadonlyMap<string, Tool>;
+
+const SHOWN = { descriptionChars: 400, signatureChars: 1000 };
+const FILLERS = new Set('a an and by for from in is it its of on or that the to with'.split(' '));
+
+export const searchInput = z.strictObject({
+  query: z.string().max(1000).regex(/\S/, 'is empty').describe('A few words for what the tool does or handles.'),
+  limit: z.int().min(1).max(20).default(8),
+});
+
+export const describeInput = z.strictObject({ names: z.array(z.string().max(200)).min(1).max(20) });
+
+export const callInput = z.strictObject({
+  name: z.string(),
+  arguments: z.record(z.string(), z.unknown()).nullish(),
+});
+
+/** Splits snake_case, kebab-case and camelCase as well as prose. */
+function words(text: string): string[] {
+  return text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+}
+
+async function buildIndex(tools: Tools): Promise<MiniSearch> {
+  const [{ default: Index }, { stemmer }] = await Promise.all([import('minisearch'), import('stemmer')]);
+  const index = new Index({
+    fields: ['id', 'description', 'fields'],
+    tokenize: words,
+    processTerm: (term) => (FILLERS.has(term.toLowerCase()) ? null : stemmer(term)),
+    searchOptions: { boost: { id: 3, fields: 0.5 }, prefix: true, fuzzy: (term) => (term.length > 4 ? 0.2 : false) },
+  });
+  for (const { name, description, inputSchema, outputSchema } of tools.values()) {
+    const fields = Object.keys({ ...inputSchema.properties, ...outputSchema?.properties }).join(' ');
+    index.add({ id: name, description, fields });
+  }
+  return index;
+}
+
+const indexes = new WeakMap<Tools, Promise<MiniSearch>>();
+
+async function matches(tools: Tools, query: string): Promise<Tool[]> {
+  const index = indexes.get(tools) ?? buildIndex(tools);
+  indexes.set(tools, index);
+  const names = new Set([query.trim(), ...(await index).search(query).map(({ id }) => id)]);
+  return [...names].flatMap((name) => tools.get(name) ?? []);
+}
+
+function howToUse({ effect, callers }: Tool, scripts: boolean): string {
+  const inScript = effect === 'destructive' ? 'propose' : callers.some((each) => each === 'script') && 'tools';
+  const ways = [callers.includes('model') && CALL_TOOL, scripts && inScript && `\`${inScript}\` in a script`];
+  return `${ways.filter(Boolean).join(', or ')}.${effect === 'destructive' ? ' Needs approval.' : ''}`;
+}
+
+function entry(tool: Tool, scripts: boolean) {
+  const { name, effect, description } = tool;
+  return { name, effect, description, signature: signature(tool), use: howToUse(tool, scripts) };
+}
+
+export async function searchTools(
+  tools: Tools,
+  scripts: boolean,
+  { query, limit }: z.output<typeof searchInput>,
+): Promise<unknown> {
+  const found = await matches(tools, query);
+  const shown = found.slice(0, limit).map((tool) => {
+    const full = entry(tool, scripts);
+    return {
+      ...full,
+      description: clip(full.description, SHOWN.descriptionChars),
+      signature: full.signature.length > SHOWN.signatureChars ? `Long: ${DESCRIBE_TOOL} gives it.` : full.signature,
+    };
+  });
+  return { matches: found.length, tools: shown, note: found.length === 0 ? 'Try other words, or fewer.' : undefined };
+}
+
+export async function describeTools(
+  tools: Tools,
+  scripts: boolean,
+  { names }: z.output<typeof describeInput>,
+): Promise<unknown> {
+  const described = names.map(async (name) => {
+    const tool = tools.get(name);
+    if (tool !== undefined) return entry(tool, scripts);
+    const similar = (await matches(tools, name)).slice(0, 3).map((each) => each.name);
+    return { name, error: `There is no such tool. ${SEARCH_TOOL} finds tools by what they do.`, similar };
+  });
+  return { tools: await Promise.all(described) };
+}

@@ -1,0 +1,45 @@
+import type { Json } from './json.ts';
+import { type JsonSchema, resolveRef } from './schema.ts';
+
+/** Marks a field of a tool's output as private. It is short for `.meta({ sensitive: true })`. */
+export function sensitive<S extends { meta(data: { sensitive: true }): unknown }>(schema: S): S {
+  return schema.meta({ sensitive: true }) as S;
+}
+
+function schemasAmong(nodes: unknown[]): JsonSchema[] {
+  return nodes.filter((node): node is JsonSchema => typeof node === 'object' && node !== null);
+}
+
+/** Every schema that a value may have been parsed with. Of a union, all options count: a doubt hides the value. */
+function withOptions(root: JsonSchema, nodes: unknown[]): JsonSchema[] {
+  const all = new Set(schemasAmong(nodes));
+  for (const { $ref, anyOf = [], oneOf = [], allOf = [] } of all) {
+    for (const node of schemasAmong([$ref && resolveRef(root, $ref), ...anyOf, ...oneOf, ...allOf])) all.add(node);
+  }
+  return [...all];
+}
+
+function fieldSchemas({ properties = {}, patternProperties = {}, additionalProperties }: JsonSchema, key: string) {
+  return [Object.hasOwn(properties, key) ? properties[key] : additionalProperties, ...Object.values(patternProperties)];
+}
+
+/** Replaces each part of a value that its schema marks. A null stays, so that "there is none" can be told. */
+export function replaceMarked(root: JsonSchema, whole: Json, replace: (value: Json) => string): Json {
+  const visit = (value: Json, nodes: unknown[]): Json => {
+    const schemas = withOptions(root, nodes);
+    if (value === null || schemas.length === 0) return value;
+    if (schemas.some((schema) => schema.sensitive === true)) return replace(value);
+    if (typeof value !== 'object') return value;
+    if (Array.isArray(value)) {
+      const itemSchemas = (index: number) => schemas.map(({ prefixItems, items }) => prefixItems?.[index] ?? items);
+      return value.map((item, index) => visit(item, itemSchemas(index)));
+    }
+    const keySchemas = schemas.map(({ propertyNames }) => propertyNames);
+    const fields = Object.entries(value).map(([key, field]) => {
+      const own = schemas.flatMap((schema) => fieldSchemas(schema, key));
+      return [visit(key, keySchemas), visit(field, own)];
+    });
+    return Object.fromEntries(fields);
+  };
+  return visit(whole, [root]);
+}
