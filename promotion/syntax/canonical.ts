@@ -5,6 +5,22 @@ import { isNode, keyOf, type Tree, textOf } from './tree.ts';
 
 const SPELLING = new Set(['type', 'start', 'end', 'range', 'raw', 'shorthand', 'directive']);
 
+/** Loaders add and drop the braces around a lone statement. */
+function unbraced(node: Node, parent: Node): Node {
+  if (node.type !== 'BlockStatement' || !/^(If|For|ForIn|ForOf|While|DoWhile)Statement$/.test(parent.type)) return node;
+  const [only, ...more] = node.body.filter(({ type }) => type !== 'EmptyStatement');
+  return only && more.length === 0 && !only.type.endsWith('Declaration') ? only : node;
+}
+
+/** Loaders also print `a && (b && c)` as `a && b && c`, which does the same. */
+function operands(node: Node, operator: string, found: Node[] = []): Node[] {
+  if (node.type === 'LogicalExpression' && node.operator === operator) {
+    operands(node.left, operator, found);
+    operands(node.right, operator, found);
+  } else found.push(node);
+  return found;
+}
+
 /** Writes a tree without its spelling: slots as their types, and variables as numbers, but for the `visible` ones. */
 export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>): string {
   const types = new Map(slots.map(({ node, type }) => [node, type]));
@@ -45,6 +61,7 @@ export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>)
   }
 
   function fieldsOf(node: Node): Record<string, unknown> {
+    if (node.type === 'LogicalExpression') return { operator: node.operator, operands: operands(node, node.operator) };
     const key = keyOf(node);
     if (key === undefined) return { ...node };
     if (node.type === 'MemberExpression') return { ...node, property: key, computed: false };
@@ -59,12 +76,13 @@ export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>)
       out.push(['list', items.length]);
       for (const item of items) write(item);
     } else if (isNode(value)) {
-      const whole = leaf(value);
-      const fields = whole ? {} : fieldsOf(value);
+      const node = unbraced(value, tree.parent(value));
+      const whole = leaf(node);
+      const fields = whole ? {} : fieldsOf(node);
       const names = Object.keys(fields).filter(
         (name) => !SPELLING.has(name) && fields[name] !== false && fields[name] != null,
       );
-      out.push(whole ?? [value.type, ...names.sort()]);
+      out.push(whole ?? [node.type, ...names.sort()]);
       for (const name of names) write(fields[name]);
     } else out.push(value);
   }

@@ -1,5 +1,6 @@
 import type { Variable } from 'eslint-scope';
 import type { CallExpression, Node } from 'estree';
+import { CHOOSES, COUNTS, MAPS, NUMBERS_ITEMS, STORES } from './methods.ts';
 import { isFunction, keyOf, type Tree } from './tree.ts';
 
 /**
@@ -8,32 +9,34 @@ import { isFunction, keyOf, type Tree } from './tree.ts';
  */
 export type Part = 'value' | 'all' | 'first';
 
-/** Methods whose arguments choose among what the receiver holds, and add nothing to it. */
-const CHOOSES = /^(filter|find|findLast|sort|toSorted|slice|flat|at|get)$/;
-const STORES = /^(push|unshift|splice|fill|add|set)$/;
 const COMPARES = /^([=!]==?|[<>]=?|in|instanceof)$/;
 /** Parameters from this one on are not told apart, which keeps the work linear. */
 const LAST_PARAMETER = 6;
 
-function group<K>(map: Map<K, Node[]>, key: K, node: Node): void {
-  const known = map.get(key);
-  if (known) known.push(node);
-  else map.set(key, [node]);
+function group<K, V>(map: Map<K, V[]>, key: K, value: V): void {
+  if (!map.get(key)?.push(value)) map.set(key, [value]);
+}
+
+function ownsThis(outer: Node, inner: Node): boolean {
+  return outer.type === 'ClassBody' || (inner.type === 'Property' && inner.value.type === 'FunctionExpression');
 }
 
 /** Follows values back to the literals that they may be made of. When in doubt it finds too many. */
 export class Flow {
   readonly #tree: Tree;
+  /** The `forEach` and `entries` of a map or a set give keys where a list's give positions. */
+  readonly #hasKeyed: boolean;
   readonly #found = new Set<Node>();
   readonly #work: (() => void)[] = [];
   readonly #done = new Map<unknown, Set<string>>();
-  readonly #asked = new Set<string>();
-  readonly #unasked = new Map<string, Node[]>();
+  readonly #asked = new Map<string, Part[]>();
+  readonly #fields = new Map<string, Node[]>();
   readonly #results = new Map<Node | undefined, Node[]>();
   readonly #members = new Map<string | undefined, Node[]>();
 
   constructor(tree: Tree) {
     this.#tree = tree;
+    this.#hasKeyed = [...tree.globals].some(({ name }) => name === 'Map' || name === 'Set');
     for (const node of tree.nodes) {
       if (node.type === 'MemberExpression') group(this.#members, keyOf(node), node);
       if (node.type !== 'ReturnStatement' && node.type !== 'YieldExpression') continue;
@@ -62,16 +65,21 @@ export class Flow {
   #ask(member: Node, part: Part): Part {
     const key = keyOf(member);
     if (key === undefined) return 'all';
-    this.#asked.add(key);
-    this.#want(this.#unasked.get(key), 'all');
-    this.#unasked.delete(key);
-    return part === 'all' ? part : 'value';
+    if (/^\d+$/.test(key) && part === 'all') return part;
+    if (!this.#asked.get(key)?.includes(part)) {
+      group(this.#asked, key, part);
+      this.#want(this.#fields.get(key), part);
+    }
+    return 'value';
   }
 
   #field(holder: Node, value: Node | null | undefined, part: Part): void {
     const key = keyOf(holder);
-    if (key === undefined || part === 'all' || this.#asked.has(key)) this.#want(value, 'all');
-    else if (value) group(this.#unasked, key, value);
+    if (key === undefined || part === 'all') this.#want(value, part === 'all' ? part : 'value');
+    else if (value) {
+      group(this.#fields, key, value);
+      for (const asked of this.#asked.get(key) ?? []) this.#want(value, asked);
+    }
   }
 
   #expression(node: Node, part: Part): void {
@@ -92,11 +100,7 @@ export class Flow {
     } else if (node.type === 'Property' || node.type === 'PropertyDefinition' || node.type === 'MethodDefinition') {
       this.#field(node, node.value, part);
     } else if (node.type === 'ThisExpression') {
-      const owner = this.#tree.around(
-        node,
-        ({ type }, inner) => /^(ClassBody|ObjectExpression)$/.test(type) && isFunction(Object(inner).value ?? inner),
-      );
-      want(owner ?? this.#tree.around(node, ({ type }) => type === 'ClassBody'));
+      want(this.#tree.around(node, ownsThis));
     } else if (node.type === 'ClassBody') {
       want(node.body);
       this.#once('this', part, () => {
@@ -122,9 +126,13 @@ export class Flow {
     else if (name !== '') this.#want(given, /^(Object|Reflect|JSON)\./.test(name) ? 'all' : part);
     else if (callee.type !== 'MemberExpression') this.#want(callee, part);
     else {
+      const method = keyOf(callee) ?? '';
+      if (COUNTS.test(method) || (method === 'entries' && part === 'first' && !this.#hasKeyed)) return;
       this.#ask(callee, part);
-      this.#want(callee.object, part);
-      if (!CHOOSES.test(keyOf(callee) ?? '')) this.#want(given, part);
+      const [first] = given;
+      const isMapped = MAPS.test(method) && first && (isFunction(first) || this.#tree.variable(first));
+      if (!isMapped) this.#want(callee.object, part);
+      if (!CHOOSES.test(method)) this.#want(given, part);
     }
   }
 
@@ -167,12 +175,22 @@ export class Flow {
       if (holder.type === 'MemberExpression') this.#field(holder, parent.right, part);
       this.#stored(parent, part);
     } else if (parent.type === 'MemberExpression' && parent.object === holder) this.#stored(parent, part);
+    else if (parent.type === 'LogicalExpression') this.#stored(parent, part);
+    else if (parent.type === 'VariableDeclarator' && parent.init === holder) this.#aliased(parent.id, part);
     else if (parent.type === 'CallExpression') {
       const stores = parent.callee === holder && STORES.test(keyOf(holder) ?? '');
       const merges = parent.arguments[0] === holder && this.#tree.globalName(parent.callee) === 'Object.assign';
       if (stores || merges) this.#want(parent.arguments, part);
       if (parent.callee === holder) this.#stored(parent, part);
+      else this.#aliased(this.#tree.parameterFor(parent, holder), part);
     }
+  }
+
+  #aliased(name: Node | undefined, part: Part): void {
+    const variable = name && this.#tree.variable(name);
+    this.#once(variable, `aliased ${part}`, () => {
+      for (const mention of this.#tree.mentions(variable)) this.#stored(mention, part);
+    });
   }
 
   /** Whatever a function is given as one parameter, or as any, wherever the function goes. */
@@ -192,7 +210,9 @@ export class Flow {
       if (callee === use) {
         const isExact = index !== undefined && given.slice(0, index + 1).every(({ type }) => type !== 'SpreadElement');
         this.#want(isExact ? given[index] : given, part);
-      } else this.#once(parent, `calls back ${part}`, () => this.#calledBack(parent, part));
+      } else if (index !== 1 || !this.#numbersItems(callee)) {
+        this.#once(parent, `calls back ${part}`, () => this.#calledBack(parent, part));
+      }
     } else if (parent.type === 'MethodDefinition' && parent.kind === 'constructor') {
       follow(parent, () => [this.#tree.parent(this.#tree.parent(parent))]);
     } else if (
@@ -204,6 +224,12 @@ export class Flow {
     } else if (parent.type === 'MemberExpression' && /^(call|apply|bind)$/.test(keyOf(parent) ?? '')) {
       this.#passed(parent, undefined, part);
     }
+  }
+
+  #numbersItems(callee: Node): boolean {
+    const method = keyOf(callee) ?? '';
+    if (method === 'forEach' && this.#hasKeyed) return false;
+    return NUMBERS_ITEMS.test(method) || this.#tree.globalName(callee) === 'mapLimit';
   }
 
   #calledBack({ callee, arguments: given }: CallExpression, part: Part): void {

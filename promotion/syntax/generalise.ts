@@ -25,14 +25,36 @@ interface Sample {
 
 type Lifted = Parameter & { values: Json[]; indexes: number[] };
 
+/** Finding a parameter in a piece takes a pass over it, so only this many are looked for. */
+const MOST_SOUGHT = 20;
+
+/** The fixed text around `parts` in `pieces`, if it is the same in every sample: `/orders` in `store-7/orders`. */
+function textAround(pieces: Json[], parts: Json[]): [string, string] | undefined {
+  const [piece, part] = [String(pieces[0]), String(parts[0])];
+  const at = piece.indexOf(part);
+  const [before, after] = [piece.slice(0, at), piece.slice(at + part.length)];
+  const isWholeWord = at >= 0 && !/[\p{L}\p{N}]/u.test(before.slice(-1) + after.charAt(0));
+  const fits = parts.every((each, index) => String(each).length > 1 && pieces[index] === before + each + after);
+  return isWholeWord && fits ? [before, after] : undefined;
+}
+
 /** `columns` holds, for each slot, its value in each sample. */
 function parametersOf({ tree, slots }: Analysis, columns: Json[][], taken: string[]): Lifted[] {
   const unique = namer([...taken, ...inputKeys(tree), ...Object.getOwnPropertyNames(Object.prototype)]);
   const parameters = new Map<string, Lifted>();
   const holders = new Map<Node, Set<string>>();
-  for (const [index, slot] of slots.entries()) {
+  const texts: Lifted[] = [];
+  // Pieces of templates come last, since they may hold another parameter.
+  const ordered = [...slots.entries()].sort(([, a], [, b]) => Number(a.type === 'text') - Number(b.type === 'text'));
+  for (const [index, slot] of ordered) {
     const values = columns[index] ?? [];
     if (new Set(values.map((value) => JSON.stringify(value))).size === 1) continue;
+    const held = slot.type === 'text' ? texts.find((text) => textAround(values, text.values)) : undefined;
+    if (held) {
+      held.slots.push({ ...slot, around: textAround(values, held.values) });
+      held.indexes.push(index);
+      continue;
+    }
     const { name, subject } = namingOf(tree, slot);
     // Texts and lists that change in step are one thing. Numbers and booleans do that by chance.
     const byChance = slot.type === 'number' || slot.type === 'boolean';
@@ -45,6 +67,7 @@ function parametersOf({ tree, slots }: Analysis, columns: Json[][], taken: strin
       holders.set(tree.parent(parent), siblings.add(key));
     }
     const parameter = parameters.get(key) ?? { name: unique(name), slots: [], values, indexes: [] };
+    if (slot.type === 'string' && !parameters.has(key) && texts.length < MOST_SOUGHT) texts.push(parameter);
     parameter.slots.push(slot);
     parameter.indexes.push(index);
     parameters.set(key, parameter);

@@ -1,14 +1,18 @@
 import type { Identifier, Node } from 'estree';
 import { applyEdits, type Edit, rename, variableNamer } from './edits.ts';
+import { origins } from './origins.ts';
 import { attempt } from './refusal.ts';
-import { origins, SCRIPT_START, unwrap, wrap } from './script.ts';
+import { unwrap, wrap } from './script.ts';
 import { analyse } from './shape.ts';
 import type { Slot } from './slots.ts';
 import { isFunction, keyOf, span, type Tree } from './tree.ts';
 
+/** A piece of a template may hold a parameter and fixed text `around` it. */
+export type Use = Slot & { around?: [before: string, after: string] };
+
 export interface Parameter {
   name: string;
-  slots: Slot[];
+  slots: Use[];
 }
 
 function usesOfInput(tree: Tree): Identifier[] {
@@ -28,15 +32,25 @@ export function inputKeys(tree: Tree): string[] {
   return usesOfInput(tree).flatMap((use) => keysTaken(tree, use).filter((key) => key !== undefined));
 }
 
+function isSet(tree: Tree, use: Node): boolean {
+  const parent = tree.parent(use);
+  if (parent.type === 'Property') return tree.parent(parent).type === 'ObjectPattern';
+  return 'left' in parent ? parent.left === use : /^(UpdateExpression|ArrayPattern|RestElement)$/.test(parent.type);
+}
+
 function mayRepeat(outer: Node, inner: Node): boolean {
   if (outer.type === 'ForOfStatement' || outer.type === 'ForInStatement') return outer.right !== inner;
   // The function that starts at 1 is the script itself.
   return (isFunction(outer) && span(outer)[0] > 1) || /^(For|While|DoWhile)Statement$|^ClassBody$/.test(outer.type);
 }
 
-function reading(tree: Tree, { name, slots }: Parameter, { node, type }: Slot): string {
+function templateText(text: string): string {
+  return text.replace(/[\\`]|\$(?=\{|$)/g, '\\$&').replaceAll('\r', '\\r');
+}
+
+function reading(tree: Tree, { name, slots }: Parameter, { node, type, around = ['', ''] }: Use): string {
   const read = `input.${name}`;
-  if (type === 'text') return `\${${read}}`;
+  if (type === 'text') return around.map(templateText).join(`\${${read}}`);
   if (!type.endsWith('[]') || /^(includes|indexOf|join|length)$/.test(keyOf(tree.parent(node)) ?? '')) return read;
   // A literal makes a new list each time, and the script may change it.
   if (slots.length === 1 && !tree.around(node, mayRepeat)) return read;
@@ -69,10 +83,9 @@ function editsFor(tree: Tree, parameters: Parameter[]): { edits: Edit[]; opening
 
   const given = fresh('givenInput');
   const omitted = parameters.map(({ name }) => `${name}: ${fresh(`_${name}`)}`).join(', ');
-  const isSet = uses.some((use) => /Assignment|Update|Pattern|Rest|^For|Property/.test(tree.parent(use).type));
   return {
     edits: [...edits, ...rename(tree, uses, given)],
-    opening: `${isSet ? 'let' : 'const'} { ${omitted}, ...${given} } = input;\n`,
+    opening: `${uses.some((use) => isSet(tree, use)) ? 'let' : 'const'} { ${omitted}, ...${given} } = input;\n`,
   };
 }
 
@@ -85,12 +98,12 @@ export function lift(code: string, tree: Tree, parameters: Parameter[]): string 
   if (written === tree.text) return plain;
 
   const typed = attempt(() => {
-    const origin = origins(code);
+    const origin = origins(written);
     const moved = edits.map(({ start, end, text }) => {
       const last = origin(end - 1) + 1;
       // TypeScript allows `as const` only after a literal.
       const assertion = /^[ \t]*as[ \t]+const\b/.exec(written.slice(last, last + 40))?.[0] ?? '';
-      return { start: Math.max(origin(start), SCRIPT_START), end: last + assertion.length, text };
+      return { start: origin(start), end: last + assertion.length, text };
     });
     const source = opening + unwrap(applyEdits(written, moved));
     return { source, ...analyse(source) };

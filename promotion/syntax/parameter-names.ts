@@ -8,6 +8,9 @@ export interface Naming {
   subject?: string;
 }
 
+/** How far from a literal its name is looked for. */
+const REACH = 5;
+
 const ARGUMENTS = new Map([
   ['mapLimit', ['items', 'concurrency']],
   ['sleep', ['sleepMs']],
@@ -35,7 +38,11 @@ const AFFIXES: Record<string, string> = { startsWith: 'prefix', endsWith: 'suffi
 
 /** Joins words of any style as camelCase. */
 function camel(...parts: (string | undefined)[]): string {
-  const words = parts.join(' ').match(/\p{Lu}+(?!\p{Ll})\d*|\p{Lu}?[\p{Ll}\p{Lo}]+\d*/gu) ?? [];
+  const words =
+    parts
+      .map((part) => part?.slice(0, 60))
+      .join(' ')
+      .match(/\p{Lu}+(?!\p{Ll})\d*|\p{Lu}?[\p{Ll}\p{Lo}]+\d*/gu) ?? [];
   const cased = words.slice(0, 6).map((word) => word.toLowerCase());
   return cased.map((word, index) => (index > 0 ? word.charAt(0).toUpperCase() + word.slice(1) : word)).join('');
 }
@@ -53,49 +60,45 @@ function plural(word: string | undefined): string | undefined {
 }
 
 /** What an expression would be called: `row.price` is a price. */
-function wordFor(node: Node | null | undefined): string | undefined {
-  if (!node) return undefined;
+function wordFor(node: Node | null | undefined, reach = REACH): string | undefined {
+  if (!node || reach === 0) return undefined;
+  const within = (inner: Node | undefined): string | undefined => wordFor(inner, reach - 1);
   if (node.type === 'Identifier') return node.name.length > 1 ? node.name : undefined;
   if (node.type === 'MemberExpression') {
-    return keyOf(node) === 'length' ? camel(wordFor(node.object), 'count') : (keyOf(node) ?? wordFor(node.object));
+    return keyOf(node) === 'length' ? camel(within(node.object), 'count') : (keyOf(node) ?? within(node.object));
   }
-  if (node.type === 'ChainExpression') return wordFor(node.expression);
+  if (node.type === 'ChainExpression') return within(node.expression);
   if (node.type === 'CallExpression' || node.type === 'NewExpression') {
     const { callee, arguments: given } = node;
-    return wordFor(given[0]) ?? wordFor(callee.type === 'MemberExpression' ? callee.object : callee);
+    return within(given[0]) ?? within(callee.type === 'MemberExpression' ? callee.object : callee);
   }
-  return 'operator' in node && 'left' in node ? wordFor(node.left) : undefined;
+  return 'operator' in node && 'left' in node ? within(node.left) : undefined;
 }
 
-function operand(tree: Tree, node: Node, parent: BinaryExpression): Naming | undefined {
+function operand(node: Node, parent: BinaryExpression, outer: Naming | undefined): Naming | undefined {
   const { operator, left, right } = parent;
   const other = wordFor(left === node ? right : left);
   if (/^[=!]=/.test(operator)) return about(other, operator.startsWith('!') ? 'excluded' : undefined);
   if (/^[<>]=?$/.test(operator)) return about(other, undefined, 'threshold');
   if (operator === '-' && left === node && other) return about(other, 'target');
-  const outer = context(tree, parent)?.name;
   const isText = operator === '+' && typeof Object(node).value !== 'number';
-  if (isText) return about(camel(outer ?? other, left === node ? 'prefix' : 'suffix'));
-  return about(camel(other ?? outer, OPERANDS[operator]));
+  if (isText) return about(camel(outer?.name ?? other, left === node ? 'prefix' : 'suffix'));
+  return about(camel(other ?? outer?.name, OPERANDS[operator]));
 }
 
-function argument(tree: Tree, node: Node, call: CallExpression): Naming | undefined {
+function argument(tree: Tree, node: Node, call: CallExpression, outer: Naming | undefined): Naming | undefined {
   const { callee, arguments: given } = call;
   const index = given.slice(0, 8).indexOf(node as never);
   const method = keyOf(callee) ?? '';
   const known = (ARGUMENTS.get(tree.globalName(callee) ?? '') ?? ARGUMENTS.get(`.${method}`))?.[index];
   if (known === 'items' && given[2] && isFunction(given[2])) return about(plural(wordFor(given[2].params[0])) ?? known);
-  const outer = known === 'date' ? context(tree, call) : undefined;
-  if (known) return outer ?? { name: known };
-  const definition: Node | undefined = tree.variable(callee)?.defs[0]?.node;
-  const target = definition?.type === 'VariableDeclarator' ? definition.init : definition;
-  const parameter = target && isFunction(target) ? target.params[index] : undefined;
-  const filled = wordFor(parameter?.type === 'AssignmentPattern' ? parameter.left : parameter);
+  if (known) return (known === 'date' ? outer : undefined) ?? { name: known };
+  const filled = wordFor(tree.parameterFor(call, node));
   if (filled) return about(filled);
   if (callee.type === 'MemberExpression' && /^(startsWith|endsWith|includes|has|get|indexOf)$/.test(method)) {
     return about(camel(wordFor(callee.object), AFFIXES[method] ?? 'match'));
   }
-  const name = context(tree, call)?.name ?? camel(wordFor(callee));
+  const name = outer?.name ?? camel(wordFor(callee));
   return name ? { name } : undefined;
 }
 
@@ -104,11 +107,13 @@ function receiver(tree: Tree, member: Node): Naming | undefined {
   const call = tree.parent(member);
   if (call.type !== 'CallExpression') return undefined;
   const [first] = call.arguments;
-  return about(plural(wordFor(first && isFunction(first) ? first.params[0] : first))) ?? context(tree, call);
+  return about(plural(wordFor(first && isFunction(first) ? first.params[0] : first)));
 }
 
-function context(tree: Tree, node: Node): Naming | undefined {
+function context(tree: Tree, node: Node, reach = REACH): Naming | undefined {
   const parent = tree.parent(node);
+  const isPart = reach > 0 && /Expression$|^Template|^Spread/.test(parent.type);
+  const outer = isPart ? context(tree, parent, reach - 1) : undefined;
   switch (parent.type) {
     case 'VariableDeclarator':
       return about(wordFor(parent.id));
@@ -119,18 +124,18 @@ function context(tree: Tree, node: Node): Naming | undefined {
     case 'PropertyDefinition':
       return about(keyOf(parent));
     case 'BinaryExpression':
-      return operand(tree, node, parent);
+      return operand(node, parent, outer);
     case 'LogicalExpression':
-      return about(camel('default', wordFor(parent.left) ?? context(tree, parent)?.name));
+      return about(camel('default', wordFor(parent.left) ?? outer?.name));
     case 'SwitchCase':
       return about(wordFor(Object(tree.parent(parent)).discriminant));
     case 'ForOfStatement':
       return about(plural(wordFor(Object(parent.left).declarations?.[0]?.id)));
     case 'CallExpression':
     case 'NewExpression':
-      return argument(tree, node, parent);
+      return argument(tree, node, parent, outer);
     case 'MemberExpression':
-      return receiver(tree, parent);
+      return receiver(tree, parent) ?? outer;
     case 'ReturnStatement':
       return { name: 'result' };
     case 'ArrayExpression': {
@@ -140,7 +145,6 @@ function context(tree: Tree, node: Node): Naming | undefined {
       break;
     }
   }
-  const outer = /Expression$|^Template|^Spread/.test(parent.type) ? context(tree, parent) : undefined;
   return outer && { name: outer.name };
 }
 

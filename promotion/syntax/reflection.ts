@@ -1,5 +1,6 @@
 import type { Variable } from 'eslint-scope';
 import type { Node } from 'estree';
+import { CALLS_BACK } from './methods.ts';
 import { Refusal } from './refusal.ts';
 import { isFunction, keyOf, type Tree, textOf } from './tree.ts';
 
@@ -10,10 +11,6 @@ const REFUSED = new Map([
   ['Function', `It uses Function, ${UNSEEN}.`],
   ['globalThis', `It uses globalThis, ${UNSEEN}.`],
 ]);
-
-/** Built-ins that call the function that they are given, and do nothing else with it. */
-const CALLS_BACK =
-  /^(map|flatMap|filter|forEach|find(Last)?(Index)?|some|every|reduce(Right)?|sort|toSorted|then|catch|finally|from|groupBy)$/;
 
 /** Refuses a script that reaches outside its own text. */
 export function checkSelfContained(tree: Tree): void {

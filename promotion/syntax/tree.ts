@@ -1,10 +1,10 @@
 import { parse } from 'acorn';
 import { analyze, type Scope, type Variable } from 'eslint-scope';
-import type { Function as FunctionNode, Identifier, Node, Program } from 'estree';
+import type { CallExpression, Function as FunctionNode, Identifier, Node, Program } from 'estree';
 import { Refusal } from './refusal.ts';
 
 /** Far beyond real scripts and well within the stack, so that every machine refuses the same ones. */
-const DEEPEST = 500;
+const DEEPEST = 250;
 
 export function span(node: Node): [start: number, end: number] {
   return node.range ?? [0, 0];
@@ -109,6 +109,15 @@ export class Tree {
   /** Every place where a variable is declared, set or read. */
   mentions(variable: Variable | undefined): Identifier[] {
     return [...((variable && this.#mentions.get(variable)) ?? [])];
+  }
+
+  /** The parameter that an argument fills, where the function is plain to see and the argument is an early one. */
+  parameterFor({ callee, arguments: given }: CallExpression, argument: Node): Node | undefined {
+    const definition: Node = this.variable(callee)?.defs[0]?.node ?? callee;
+    const called = definition.type === 'VariableDeclarator' ? definition.init : definition;
+    const index = given.slice(0, 8).indexOf(argument as never);
+    const parameter = called && isFunction(called) ? called.params[index] : undefined;
+    return parameter?.type === 'AssignmentPattern' ? parameter.left : parameter;
   }
 
   /** `tools` or `Object.keys`, for an expression that is a global or a fixed member of one. */
