@@ -85,3 +85,7 @@ test.for([
   const { run } = new Function(`${loaded}\nreturn procedure`)();
   expect(shapeOf(body(String(run)))).toEqual({ ok: true, value: shapeOf(SCRIPT).value });
 });
+
+test('an import that this file has loaded is refused by its own name', () => {
+  expect(bodyOfFunction(String(async () => shapeOf(''))).problem).toMatch(/"shapeOf" from outside/);
+});
