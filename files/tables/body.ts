@@ -1,0 +1,69 @@
+import { letterOf, quote, type Row, rowsNamed, textOf, Unreadable } from './grid.ts';
+import { filled, isLabel } from './header.ts';
+import type { TableOptions } from './options.ts';
+
+const TOTAL = /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|zwischensumme)\s*:?$/i;
+
+/** A total counted as one more row would double a sum, or be paid. */
+function isTotal(row: Row, header: Row): boolean {
+  const first = row.cells.find(Boolean);
+  if (!TOTAL.test(textOf(first))) return false;
+  // A vendor may be called Total, but its row has more in it than figures.
+  const rest = filled(row).slice(1);
+  return rest.length + 1 < filled(header).length || !rest.some(isLabel);
+}
+
+function checkEnd(rows: Row[], header: Row): void {
+  const total = rows.find((row) => isTotal(row, header));
+  if (total !== undefined) {
+    throw new Unreadable(
+      `Row ${total.number} (${quote(filled(total).map(textOf).join(', '))}) looks like a total. Give the option ` +
+        'lastRow, with the last row to read, and skipRows for any totals above that.',
+    );
+  }
+  const half = filled(header).length / 2;
+  const end = rows.findLastIndex((row) => filled(row).length > Math.max(1, half));
+  const [last, next] = [rows[end], rows[end + 1]];
+  if (last === undefined || next === undefined || half < 1) return;
+  if (next.number > last.number + 1 || (filled(next).length === 1 && half > 1)) {
+    throw new Unreadable(
+      `Row ${next.number} (${quote(filled(next).map(textOf).join(', '))}) looks like a note below the table. Give ` +
+        `the option lastRow: ${last.number} to leave it out, or ${rows.at(-1)?.number} to read it.`,
+    );
+  }
+}
+
+/** The rows below the header that hold data. */
+export function bodyOf(all: Row[], header: Row | undefined, options: TableOptions, notes: string[]): Row[] {
+  const skipped = new Set(options.skipRows);
+  const [after, last] = [header?.number ?? 0, options.lastRow ?? Number.POSITIVE_INFINITY];
+  const wanted = all.filter(({ number }) => number > after && number <= last && !skipped.has(number));
+  if (header === undefined) return wanted;
+
+  const repeats = ({ cells }: Row): boolean =>
+    cells.length > 1 &&
+    cells.length === header.cells.length &&
+    cells.every((cell, index) => textOf(cell) === textOf(header.cells[index]));
+  const rows = wanted.filter((row) => !repeats(row));
+  const note = (text: string, some: Row[]): void => {
+    if (some.length > 0) notes.push(`${text}: ${rowsNamed(some.map(({ number }) => number))}.`);
+  };
+  const { fields = Number.POSITIVE_INFINITY } = header;
+  const long = rows.find(({ cells }) => cells.length > fields);
+  if (long !== undefined) {
+    throw new Unreadable(
+      `Row ${long.number} has a value in column ${letterOf(long.cells.length - 1)}, past the end of the header in ` +
+        `row ${header.number}. Put quotes around cells that hold the delimiter, or give headerRow, delimiter or skipRows.`,
+    );
+  }
+  if (options.lastRow === undefined) checkEnd(rows, header);
+
+  const above = all.filter(({ number }) => number < after);
+  const short = rows.filter((row) => row.fields !== undefined && row.fields < header.cells.length);
+  const totals = rows.filter((row) => isTotal(row, header));
+  note('Skipped above the header', above);
+  note('Skipped as repeats of the header', wanted.filter(repeats));
+  note('Shorter than the header, and filled with empty cells', short);
+  note('Read, but like a total', totals);
+  return rows;
+}

@@ -1,0 +1,41 @@
+import { stringify } from 'csv-stringify/sync';
+import { CountersignError } from '../../core/errors.ts';
+import { count } from '../../core/text.ts';
+
+const MOST_CELLS = 1_000_000;
+
+function isRecord(row: unknown): row is Record<string, unknown> {
+  return typeof row === 'object' && row !== null && !Array.isArray(row);
+}
+
+function checkSize(cells: number): void {
+  if (cells <= MOST_CELLS) return;
+  throw new CountersignError('invalid', `A CSV file holds at most ${count(MOST_CELLS, 'cell')}. Split the rows.`);
+}
+
+function asArrays(rows: unknown): unknown[][] {
+  if (Array.isArray(rows) && rows.every(Array.isArray)) {
+    checkSize(rows.reduce((cells, row) => cells + row.length, 0));
+    return rows;
+  }
+  if (!Array.isArray(rows) || !rows.every(isRecord)) {
+    throw new CountersignError('invalid', 'The rows of a CSV file must be an array of objects, or an array of arrays.');
+  }
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  checkSize(columns.length * rows.length);
+  return [columns, ...rows.map((row) => columns.map((column) => (Object.hasOwn(row, column) ? row[column] : null)))];
+}
+
+/** CSV that a spreadsheet opens as UTF-8. Text that it would run as a formula gets a leading apostrophe. */
+export function writeCsv(rows: unknown): string {
+  const plain = (value: unknown) => ({ value: String(value), escape_formulas: false });
+  const text = stringify(asArrays(rows), {
+    record_delimiter: 'windows',
+    escape_formulas: true,
+    // A spreadsheet that splits at semicolons or lone line feeds must not find a formula after one.
+    quoted_match: /[^\w.-]/,
+    // An amount such as "-12.50" is no formula, and must stay a number.
+    cast: { number: plain, boolean: String, string: (value) => (/^-\d+(\.\d+)?$/.test(value) ? plain(value) : value) },
+  });
+  return `\ufeff${text}`;
+}

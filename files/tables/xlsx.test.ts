@@ -1,0 +1,94 @@
+import { zipSync } from 'fflate';
+import { expect, test } from 'vitest';
+import { readTable } from './table.ts';
+
+const text = (value) => `<c t="inlineStr"><is><t>${value}</t></is></c>`;
+const row = (...cells) => `<row>${cells.join('')}</row>`;
+
+function workbook(sheets, { format = 'General', properties = '' } = {}) {
+  const relation = (id, type, target) => `<Relationship Id="${id}" Type="x/${type}" Target="${target}"/>`;
+  const names = Object.keys(sheets);
+  const listed = names.map((name) => `<x:sheet name="${name}" r:id="${name}"/>`).join('');
+  const related = names.map((name) => relation(name, 'worksheet', `/xl/${name}.xml`)).join('');
+  const [id, custom] =
+    typeof format === 'number' ? [format, ''] : [164, `<numFmt numFmtId="164" formatCode='${format}'/>`];
+  const parts = {
+    '_rels/.rels': `<Relationships>${relation('w', 'officeDocument', 'xl/workbook.xml')}</Relationships>`,
+    'xl/workbook.xml': `<x:workbook><x:workbookPr ${properties}/><x:sheets>${listed}</x:sheets></x:workbook>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships>${related}${relation('s', 'styles', 'styles.xml')}</Relationships>`,
+    'xl/styles.xml': `<styleSheet><numFmts>${custom}</numFmts><cellXfs><xf numFmtId="${id}"/></cellXfs></styleSheet>`,
+  };
+  for (const name of names) parts[`xl/${name}.xml`] = `<worksheet><sheetData>${sheets[name]}</sheetData></worksheet>`;
+  return Buffer.from(zipSync(Object.fromEntries(Object.entries(parts).map(([path, xml]) => [path, Buffer.from(xml)]))));
+}
+
+const read = (bytes, options) => readTable(bytes, 'a.xlsx', options);
+const one = (cell, more) => workbook({ One: row(text('v')) + row(cell) }, more);
+
+test.for([
+  ['0.30000000000000004', 'General', '0.3'],
+  ['1.2345678901E+11', 'General', '123456789010'],
+  ['1234.5', '#,##0.00', '1234.50'],
+  ['1234.567', '0.00', '1234.567'],
+  ['1234', 3, '1234'],
+  ['501', '00000', '00501'],
+  ['12345678', '000\\-00\\-0000', '012-34-5678'],
+  ['7', '"INV-"0000', 'INV-0007'],
+  ['301234567', '"0"#', '0301234567'],
+  ['0.07', 9, '7%'],
+  ['45717', 14, '2025-03-01'],
+  ['45717', 31, '2025-03-01'],
+  ['45717.75', 'mmm yy', '2025-03-01 18:00:00'],
+  ['0.5', 'h:mm AM/PM', '12:00:00'],
+  ['1.5', '[h]:mm', '36:00:00'],
+])('%s in the format %s reads as %s', async ([stored, format, v]) => {
+  expect((await read(one(`<c><v>${stored}</v></c>`, { format }))).rows).toEqual([{ v }]);
+});
+
+test('dates that count from 1904 are the same dates', async () => {
+  const bytes = one('<c><v>44255</v></c>', { format: 14, properties: 'date1904="1"' });
+  expect((await read(bytes)).rows).toEqual([{ v: '2025-03-01' }]);
+});
+
+test("a stored number has no decimal mark to doubt, and its format's currency counts", async () => {
+  const bytes = one('<c><v>1.234</v></c>', { format: '[$USD]\\ 0.00' });
+  expect((await read(bytes, { columns: { v: { type: 'number', decimal: ',' } } })).rows).toEqual([{ v: 1.234 }]);
+  await expect(read(bytes, { columns: { v: { type: 'minor', currency: 'EUR' } } })).rejects.toThrow('in USD, not EUR');
+});
+
+test('an error cell and a formula that was never computed do not pass for values', async () => {
+  const error = one('<c t="e"><f>1/0</f><v>#DIV/0!</v></c>');
+  expect(await read(error)).toMatchObject({ rows: [{ v: '#DIV/0!' }], notes: [expect.stringContaining('error')] });
+  await expect(read(error, { columns: { v: 'number' } })).rejects.toThrow('Row 2, column "v"');
+  await expect(read(one('<c><f>1+1</f><v></v></c>'))).rejects.toThrow('"=1+1" is a formula with no saved result');
+});
+
+test('of several sheets one must be chosen', async () => {
+  const bytes = workbook({ One: row(text('a')), Two: `${row(text('b'))}<row r="9" hidden="1">${text('x')}</row>` });
+  await expect(read(bytes)).rejects.toThrow('several sheets: "One", "Two". Give the option sheet.');
+  await expect(read(bytes, { sheet: 'Three' })).rejects.toThrow('no sheet "Three"');
+  for (const sheet of ['two', 2]) {
+    expect(await read(bytes, { sheet })).toMatchObject({
+      rows: [{ b: 'x' }],
+      notes: [expect.stringMatching(/Hidden.*9/)],
+    });
+  }
+});
+
+test('a zip bomb is refused, also when it lies about its size', async () => {
+  const bomb = workbook({ One: '<row/>'.repeat(1_000_000) });
+  await expect(read(bomb)).rejects.toThrow('unpacks to more than the limit');
+  bomb.writeUInt32LE(1000, bomb.lastIndexOf('PK\x01\x02') + 24);
+  await expect(read(bomb)).rejects.toThrow('too many bytes');
+});
+
+test.for([
+  ['cut short', one(text('x')).subarray(0, 300), 'damaged'],
+  ['another zip', zipSync({ mimetype: Buffer.from('ods') }), 'no .xlsx workbook'],
+  ['text', Buffer.from('a,b'), 'not a workbook'],
+  ['a far cell', one('<c r="XFD2"><v>1</v></c>'), 'limit of 1,000 columns'],
+  ['deep XML', one('<a>'.repeat(100)), 'nested too deeply'],
+  ['missing text', one('<c t="s"><v>5</v></c>'), 'damaged'],
+])('%s is refused', async ([, bytes, message]) => {
+  await expect(read(bytes)).rejects.toThrow(message);
+});
