@@ -30,6 +30,8 @@ function explain(error: unknown): unknown {
   if (Object(error).code === NUL_IN_TEXT)
     return new CountersignError('invalid', 'An id or a name holds a NUL character. Remove it.', { cause: error });
   if (!isOutage(error)) return error;
+  if (/client password must be/.test(messageOf(error)))
+    return new Error('the server asks for a password, and neither the URL nor PGPASSWORD has one');
   const cause = error instanceof AggregateError ? error.errors[0] : error;
   return new CountersignError('unavailable', `PostgreSQL cannot be reached: ${messageOf(cause)}`, { cause });
 }

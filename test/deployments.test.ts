@@ -1,8 +1,8 @@
 import { z } from 'countersign';
 import { startScriptedModel } from 'countersign/testing';
-import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { scratch } from './support/needs.ts';
+import { breakInserts } from './support/rows.ts';
 import {
   APPROVER,
   bank,
@@ -169,15 +169,14 @@ test('a schema whose refinement hangs is stopped by the timeout', async () => {
 
 test('a step that fails inside Countersign is retried and told, and its error stays out of the history', async () => {
   const stack = await setUp({ tools: [bank().tool], replies: [calls(pay('a')), report] });
-  const db = await stack.db();
-  await sql`create trigger fault before insert on turns begin select raise(abort, 'CONFIDENTIAL'); end`.execute(db);
+  const mend = await breakInserts(await stack.db(), 'turns', 'CONFIDENTIAL');
   const id = await stack.start();
   const handle = (await temporalClient()).workflow.getHandle(id);
   await expect
     .poll(async () => (await handle.describe()).raw.pendingActivities[0]?.lastFailure?.message)
     .toContain('runs show');
   expect(await stack.story(id)).toContain('askModel failed and will be tried again: CONFIDENTIAL');
-  await sql`drop trigger fault`.execute(db);
+  await mend();
   await stack.approve(id);
   await handle.result();
   const history = JSON.stringify(await historiesOf(id));

@@ -4,6 +4,8 @@ import { startScriptedModel } from 'countersign/testing';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { startMailbox } from '../workers/mailbox.ts';
 import { freePort } from '../workers/ports.ts';
+import { scratch } from './support/needs.ts';
+import { databaseFor } from './support/postgres.ts';
 import { LINK, project } from './support/processes.ts';
 import { APPROVER, call, calls, pay, post, report, script, told } from './support/stack.ts';
 
@@ -52,12 +54,13 @@ async function deployment(replies) {
   const { model, env } = await standIn(replies);
   const [webPort, smtpPort] = [await freePort(), await freePort()];
   const address = inject('temporalAddress');
+  const databaseUrl = await databaseFor(scratch());
   const folder = project(
     { 'countersign.config.mjs': config() },
     {
       ...env,
       TEMPORAL_ADDRESS: address,
-      COUNTERSIGN_DATABASE_URL: 'sqlite:store.db',
+      COUNTERSIGN_DATABASE_URL: databaseUrl,
       COUNTERSIGN_SMTP_URL: `smtp://127.0.0.1:${smtpPort}`,
       COUNTERSIGN_PUBLIC_URL: `http://127.0.0.1:${webPort}/`,
       COUNTERSIGN_SECRET: SECRET,
@@ -65,7 +68,7 @@ async function deployment(replies) {
   );
   const options = {
     config: join(folder.cwd, 'countersign.config.mjs'),
-    databaseUrl: join(folder.cwd, 'store.db'),
+    databaseUrl,
     secret: SECRET,
   };
   const client = await createClient({ ...options, temporal: { address } });

@@ -8,6 +8,8 @@ import { startMailbox } from '../workers/mailbox.ts';
 import { freePort } from '../workers/ports.ts';
 import { startDovecot } from './support/dovecot.ts';
 import { replyTo, sendRaw, trail } from './support/mail.ts';
+import { scratch } from './support/needs.ts';
+import { databaseFor } from './support/postgres.ts';
 import { project } from './support/processes.ts';
 import { APPROVER, call, calls, post } from './support/stack.ts';
 
@@ -43,13 +45,14 @@ async function deployment(env = {}) {
   const model = await startScriptedModel([calls(call('pay')), 'Done.']);
   onTestFinished(() => model.stop());
   const [mail, webPort, smtpPort, address] = [[], await freePort(), await freePort(), inject('temporalAddress')];
+  const databaseUrl = await databaseFor(scratch());
   const folder = project(
     { 'countersign.config.mjs': CONFIG },
     {
       ANTHROPIC_BASE_URL: model.baseURL,
       ANTHROPIC_API_KEY: model.apiKey,
       TEMPORAL_ADDRESS: address,
-      COUNTERSIGN_DATABASE_URL: 'store.db',
+      COUNTERSIGN_DATABASE_URL: databaseUrl,
       COUNTERSIGN_SMTP_URL: `smtp://127.0.0.1:${smtpPort}`,
       COUNTERSIGN_PUBLIC_URL: `http://127.0.0.1:${webPort}`,
       COUNTERSIGN_SECRET: SECRET,
@@ -71,7 +74,7 @@ async function deployment(env = {}) {
   const processes = await startBoth();
   const client = await createClient({
     config: join(folder.cwd, 'countersign.config.mjs'),
-    databaseUrl: join(folder.cwd, 'store.db'),
+    databaseUrl,
     temporal: { address },
   });
   onTestFinished(() => client.close());

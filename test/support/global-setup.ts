@@ -7,9 +7,9 @@ import { startTemporal } from '../../workers/temporal-server.ts';
 
 /** One real Temporal server for all tests. Each store has its own task queue, so they do not meet. */
 export default async function setup(project) {
-  // No test, and no process that a test starts, may find the user's own model, store, mail or Temporal.
+  // No test, and no process that a test starts, may find the user's own model, store, mail, collector or Temporal.
   for (const name of Object.keys(process.env)) {
-    if (/^(ANTHROPIC|TEMPORAL|COUNTERSIGN)_/.test(name) && name !== 'COUNTERSIGN_TEMPORAL_BINARY')
+    if (/^(ANTHROPIC|TEMPORAL|COUNTERSIGN|OTEL)_|^PG[A-Z]/.test(name) && name !== 'COUNTERSIGN_TEMPORAL_BINARY')
       delete process.env[name];
   }
   const directory = mkdtempSync(join(tmpdir(), 'countersign-tests-'));
