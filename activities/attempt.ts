@@ -17,7 +17,9 @@ import { LONGEST_ERROR } from './read.ts';
 const FIRST_REPEAT_MS = 500;
 const LONGEST_REPEAT_MS = 60_000;
 const LONGEST_BEAT_MS = 5000;
-const RECORD_ATTEMPTS = 8;
+/** Longer than a database takes to restart or fail over. */
+const RECORD_FOR_MS = 120_000;
+const LONGEST_RECORD_PAUSE_MS = 2000;
 
 /** The change has happened, so nothing about its result can make it fail. */
 export async function outputText(tool: ChangeTool, output: unknown): Promise<JsonText> {
@@ -38,6 +40,7 @@ async function record(
   { run_id, line_id }: EffectRow,
   change: (tx: Tx, now: EffectRow) => Promise<void>,
 ): Promise<void> {
+  const giveUpAt = Date.now() + RECORD_FOR_MS;
   for (let attempt = 1; ; attempt++) {
     try {
       return await transact(books, run_id, async (tx) => {
@@ -45,8 +48,8 @@ async function record(
         if (now !== undefined) await change(tx, now);
       });
     } catch (error) {
-      if (attempt === RECORD_ATTEMPTS) throw error;
-      await sleep(100 * 2 ** attempt);
+      if (Date.now() > giveUpAt) throw error;
+      await sleep(Math.min(100 * 2 ** attempt, LONGEST_RECORD_PAUSE_MS));
     }
   }
 }
@@ -139,11 +142,13 @@ export async function attemptEffect(
   let output: unknown;
   try {
     if (Date.now() >= claimed.lease_until) throw new Error('The lease ran out before the tool could be called.');
-    output = await withTimeout(tool.timeout, (signal) => {
-      const context = { signal, runId: line.run_id, idempotencyKey: claimed.idempotency_key };
-      answer = (async () => tool.run(JSON.parse(line.input), context))();
-      return answer;
-    });
+    output = await services.tools.timed(tool, () =>
+      withTimeout(tool.timeout, (signal) => {
+        const context = { signal, runId: line.run_id, idempotencyKey: claimed.idempotency_key };
+        answer = (async () => tool.run(JSON.parse(line.input), context))();
+        return answer;
+      }),
+    );
   } catch (error) {
     try {
       return await recordError(services, tool, claimed, error);
@@ -155,5 +160,8 @@ export async function attemptEffect(
       }
     }
   }
-  return recordSuccess(services, tool, line, claimed, output);
+  return recordSuccess(services, tool, line, claimed, output).catch((fault: unknown) => {
+    services.log(`Effect ${line.id} of ${line.tool} DID happen, and the store could not be told.`);
+    throw fault;
+  });
 }

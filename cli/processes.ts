@@ -1,150 +1,110 @@
-import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Backend, openBackend } from '../client/backend.ts';
-import { STATE_DIRECTORY } from '../client/dev-state.ts';
-import { findConfig, importDefault, loadConfig } from '../client/load-config.ts';
+import { findConfig, loadConfig } from '../client/load-config.ts';
 import { startRelay } from '../client/relay.ts';
-import { configuredTemporal, keysFrom, variable } from '../client/settings.ts';
-import { CountersignError, messageOf } from '../core/errors.ts';
-import { type ScriptedModel, startScriptedModel } from '../testing/scripted-model.ts';
-import { Cleanup } from '../workers/cleanup.ts';
-import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
+import { configuredTemporal, keysFrom } from '../client/settings.ts';
+import { Health, storeAnswers } from '../web/health.ts';
+import { urlOf } from '../web/listen.ts';
+import type { Cleanup } from '../workers/cleanup.ts';
+import { requiredSettings, warnOfMissingKey } from '../workers/environment.ts';
 import { startFront } from '../workers/front.ts';
-import { startLocalStack } from '../workers/local-stack.ts';
-import { LOOPBACK } from '../workers/ports.ts';
+import { createLog, type Log, logFormat } from '../workers/log.ts';
+import { type Monitor, startMonitor } from '../workers/monitor.ts';
+import { startTracing } from '../workers/tracing.ts';
 import { startWorker } from '../workers/worker.ts';
-import { type Flags, note, show, table } from './output.ts';
+import { type Flags, show } from './output.ts';
+import { runUntilStopped } from './until-stopped.ts';
 
-/** Starts the parts, keeps them until a signal comes or one of them dies, and stops them in reverse order. */
-function runUntilStopped(start: (cleanup: Cleanup) => Promise<{ done?: Promise<void> }>): Promise<void> {
-  return Cleanup.onFailure(async (cleanup) => {
-    const signalled = new Promise<void>((resolve) => {
-      let count = 0;
-      const onSignal = (): void => {
-        // Two can be one Ctrl-C, from the terminal and from npm.
-        if (++count > 2) process.exit(1);
-        resolve();
-      };
-      process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-    });
-    // A promise that one tool forgot must not take down the effects of every other run.
-    process.on('unhandledRejection', (error) => note(`A promise was rejected and not handled: ${messageOf(error)}`));
-    const { done } = await start(cleanup);
-    await Promise.race(done === undefined ? [signalled] : [signalled, done]);
-    note('Stopping. Effects that are under way finish first.');
-    await cleanup.run();
-  });
+interface ServiceFlags extends Flags {
+  monitorPort?: number;
+  monitorHost: string;
 }
 
-async function startStandIn(file: string): Promise<ScriptedModel> {
-  const script = await importDefault(file);
-  if (typeof script === 'function' || Array.isArray(script)) return startScriptedModel(script as never);
-  throw new CountersignError(
-    'config',
-    `The default export of ${file} must be a model script: a function or a list of replies.`,
-  );
+/** What `worker` and `serve` have in common. */
+interface Service {
+  backend: Backend;
+  health: Health;
+  /** Only with a monitor port. */
+  monitor: Monitor | undefined;
+  log: Log;
+  cleanup: Cleanup;
 }
 
-function warnOfMissingKey(): void {
-  if (!hasModelKey()) note('ANTHROPIC_API_KEY is not set. Without credentials for the model, agent runs fail.');
+interface Started {
+  ready: Record<string, string | number | null>;
+  text: string;
+  done?: Promise<void>;
 }
 
-export function dev(flags: Flags & { port: number; standIn?: string }): Promise<void> {
-  return runUntilStopped(async (cleanup) => {
-    const settings = optionalSettings();
-    const configPath = findConfig(flags.config);
-    const config = await loadConfig(configPath);
-    const standIn = flags.standIn === undefined ? undefined : await startStandIn(flags.standIn);
-    cleanup.add(() => standIn?.stop());
-    if (standIn === undefined) warnOfMissingKey();
-    else note(`The model is a scripted stand-in (${flags.standIn}). Nothing is sent to Anthropic.`);
-
-    const directory = resolve(STATE_DIRECTORY);
-    const stack = await startLocalStack({
-      ...settings,
-      config,
-      configPath,
-      directory,
-      port: flags.port,
-      temporal: variable('TEMPORAL_ADDRESS') === undefined ? undefined : configuredTemporal(),
-      temporalUi: true,
-      model: standIn && { baseURL: standIn.baseURL, apiKey: standIn.apiKey },
-      onMail: ({ to, subject, link, text, replyTo }) =>
-        note(`\nMail for ${to}: ${subject}\n  ${link ? `${link}\n  Reply-To: ${replyTo}` : text.split('\n')[0]}`),
-      log: note,
-    });
-    cleanup.add(() => stack.stop());
-
-    const { url, temporalAddress, temporalUiUrl, namespace, replySmtpPort } = stack;
-    show(flags, { url, temporalAddress, namespace, replySmtpPort }, () => {
-      const rows = [
-        ['  Approval pages', url],
-        ['  Temporal', `${temporalAddress}${temporalUiUrl ? `, with its UI at ${temporalUiUrl}` : ''}`],
-        [
-          '  Mail',
-          settings.smtpUrl ? 'sent through COUNTERSIGN_SMTP_URL' : `shown here, and kept in ${directory}/mail`,
-        ],
-        ['  Replies', `by SMTP to ${LOOPBACK}:${replySmtpPort}`],
-        ['  Agents', [...config.agents.keys()].join(', ')],
-      ];
-      return `Countersign is ready.\n${table(rows)}\nStart a run from another terminal: countersign run AGENT TASK`;
-    });
-    return stack;
-  });
-}
-
-async function startBackend(
-  flags: Flags,
+function runService(
+  name: 'worker' | 'serve',
+  flags: ServiceFlags,
   { databaseUrl, secret }: { databaseUrl: string; secret: string },
-  cleanup: Cleanup,
-): Promise<Backend> {
-  const config = await loadConfig(findConfig(flags.config));
-  const backend = await openBackend(databaseUrl, configuredTemporal(), () => config, keysFrom(secret), note);
-  cleanup.add(() => backend.close());
-  cleanup.add(startRelay(backend, note).stop);
-  return backend;
+  start: (service: Service) => Promise<Started>,
+): Promise<void> {
+  const format = logFormat();
+  const log = createLog(name, format);
+  return runUntilStopped(log, async (cleanup) => {
+    const config = await loadConfig(findConfig(flags.config));
+    const backend = await openBackend(databaseUrl, configuredTemporal(), () => config, keysFrom(secret), log);
+    cleanup.add(() => backend.close());
+    // A decision is stored while Temporal is away and delivered later, so `serve` is ready without it.
+    const temporal = name === 'worker' && { temporal: () => backend.temporal.check() };
+    const health = new Health({ store: () => storeAnswers(backend), ...temporal });
+    const { monitorHost: host, monitorPort: port } = flags;
+    const monitor = port === undefined ? undefined : await startMonitor(backend, health, { host, port, log });
+    cleanup.add(() => monitor?.stop());
+    cleanup.add(startRelay(backend, log).stop);
+
+    const { ready, text, done } = await start({ backend, health, monitor, log, cleanup });
+    cleanup.add(health.open());
+    const facts = { ...ready, monitorUrl: monitor?.url ?? null };
+    if (format === 'json') log(text, { level: 'info', ...facts });
+    if (format === 'text' || flags.json) show(flags, facts, () => text);
+    return { done };
+  });
 }
 
-export function worker(flags: Flags): Promise<void> {
-  return runUntilStopped(async (cleanup) => {
-    const settings = requiredSettings('databaseUrl', 'smtpUrl', 'publicUrl', 'secret');
-    const backend = await startBackend(flags, settings, cleanup);
-    warnOfMissingKey();
+export function worker(flags: ServiceFlags): Promise<void> {
+  const settings = requiredSettings('databaseUrl', 'smtpUrl', 'publicUrl', 'secret');
+  return runService('worker', flags, settings, async ({ backend, monitor, log, cleanup }) => {
+    warnOfMissingKey(log);
     const temporal = configuredTemporal();
-    const running = await startWorker(backend, { ...settings, temporal, model: undefined, log: note });
+    const watchers = [...(monitor ? [monitor.watcher] : []), ...(await startTracing(backend, log, cleanup))];
+    const running = await startWorker(backend, { ...settings, temporal, model: undefined, watchers, log });
     cleanup.add(() => running.stop());
     const ready = {
       temporalAddress: temporal.connection.address,
       namespace: temporal.namespace,
       taskQueue: backend.taskQueue,
     };
-    show(flags, ready, () => `The worker is ready, on the task queue ${ready.taskQueue} at ${ready.temporalAddress}.`);
-    return running;
+    const text = `The worker is ready, on the task queue ${ready.taskQueue} at ${ready.temporalAddress}.`;
+    return { ready, text, done: running.done };
   });
 }
 
-export function serve(flags: Flags & { port: number; host: string; smtpPort?: number }): Promise<void> {
-  return runUntilStopped(async (cleanup) => {
-    const settings = requiredSettings('databaseUrl', 'publicUrl', 'secret');
-    const backend = await startBackend(flags, settings, cleanup);
+export function serve(
+  flags: ServiceFlags & { port: number; host: string; smtpPort?: number; shutdownDelay: number },
+): Promise<void> {
+  const settings = requiredSettings('databaseUrl', 'publicUrl', 'secret');
+  return runService('serve', flags, settings, async ({ backend, health, log, cleanup }) => {
     const { host, port, smtpPort } = flags;
     const waysIn = [smtpPort, settings.imapUrl, settings.inboundToken].some((way) => way !== undefined);
     if (waysIn !== ((await backend.config()).mail.replyTo !== undefined)) {
-      note(
+      log(
         waysIn
           ? 'The config has no mail.replyTo, so requests offer no reply.'
           : 'The config has mail.replyTo, and this process reads no replies. Give it --smtp-port, COUNTERSIGN_IMAP_URL or COUNTERSIGN_INBOUND_TOKEN.',
       );
     }
-    const front = await startFront(backend, { ...settings, host, port, smtpPort, authenticate: true, log: note });
+    const front = await startFront(backend, { ...settings, host, port, smtpPort, authenticate: true, health, log });
     cleanup.add(() => front.stop());
-    const url = `http://${host.includes(':') ? `[${host}]` : host}:${front.port}`;
-    const ready = { url, publicUrl: settings.publicUrl, replySmtpPort: front.smtpPort ?? null };
-    show(
-      flags,
-      ready,
-      () =>
-        `Serving ${ready.publicUrl} from ${url}.${front.smtpPort ? ` Replies are taken on port ${front.smtpPort}.` : ''}`,
-    );
-    return {};
+    // A load balancer goes on sending requests until it has seen that this process is not ready.
+    cleanup.add(() => sleep(flags.shutdownDelay * 1000));
+    const url = urlOf(host, front.port);
+    return {
+      ready: { url, publicUrl: settings.publicUrl, replySmtpPort: front.smtpPort ?? null },
+      text: `Serving ${settings.publicUrl} from ${url}.${front.smtpPort ? ` Replies are taken on port ${front.smtpPort}.` : ''}`,
+    };
   });
 }

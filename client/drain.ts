@@ -9,6 +9,8 @@ export interface Queue<Item> {
   handle(item: Item): Promise<unknown>;
 }
 
+const REPEAT_COMPLAINT_MS = 60_000;
+
 /** Works through a queue in the store until it is stopped. One query serves all waiting runs. */
 export function drain<Item>(
   { name, pollMs, batch, due, handle }: Queue<Item>,
@@ -16,7 +18,13 @@ export function drain<Item>(
 ): { stop(): Promise<void> } {
   const stopping = new AbortController();
   const { signal } = stopping;
-  const complain = (error: unknown): undefined => void log(`The ${name} could not be drained: ${messageOf(error)}`);
+  let last = { text: '', at: 0 };
+  const complain = (error: unknown): undefined => {
+    const text = `The ${name} could not be drained: ${messageOf(error)}`;
+    if (text === last.text && Date.now() < last.at + REPEAT_COMPLAINT_MS) return;
+    last = { text, at: Date.now() };
+    log(text);
+  };
   const draining = (async () => {
     while (!signal.aborted) {
       const items = (await due(batch).catch(complain)) ?? [];

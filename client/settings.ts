@@ -19,7 +19,11 @@ export function localTemporal(address: string): TemporalSettings {
 /** From the TEMPORAL_* variables and Temporal's own config file. */
 export function configuredTemporal(): TemporalSettings {
   try {
-    const { connectionOptions, namespace = 'default' } = loadClientConnectConfig();
+    // Compose and Kubernetes pass empty variables on, and to the SDK an empty API key means TLS.
+    const set = Object.entries(process.env).flatMap(([name, value]) => (value ? [[name, value]] : []));
+    const { connectionOptions, namespace = 'default' } = loadClientConnectConfig({
+      overrideEnvVars: Object.fromEntries(set),
+    });
     return { connection: { ...connectionOptions, address: connectionOptions.address ?? 'localhost:7233' }, namespace };
   } catch (cause) {
     throw new CountersignError('config', `The TEMPORAL_* settings cannot be read: ${messageOf(cause)}`, { cause });

@@ -8,6 +8,7 @@ import { localTemporal } from '../client/settings.ts';
 import { type Config, checkConfig } from '../core/config.ts';
 import { Cleanup } from '../workers/cleanup.ts';
 import { startLocalStack } from '../workers/local-stack.ts';
+import { createLog } from '../workers/log.ts';
 import type { Mail } from '../workers/mailbox.ts';
 import { LOOPBACK } from '../workers/ports.ts';
 import type { ModelEndpoint } from '../workers/worker.ts';
@@ -63,7 +64,7 @@ export function startTestStack(options: TestStackOptions): Promise<TestStack> {
         mail.push(arrived);
         arrivals.emit('mail');
       },
-      log: (message) => process.stderr.write(`${message}\n`),
+      log: createLog('test', 'text', 'warn'),
     });
     cleanup.add(() => stack.stop());
 

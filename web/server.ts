@@ -1,14 +1,12 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { messagePage } from '../approvals/page.tsx';
 import { STYLES_HASH } from '../approvals/styles.ts';
 import type { Backend } from '../client/backend.ts';
-import { CountersignError, messageOf } from '../core/errors.ts';
+import { messageOf } from '../core/errors.ts';
 import { approvalRoutes } from './approval-routes.ts';
+import { type Health, healthRoutes } from './health.ts';
+import { type Listener, listen } from './listen.ts';
 import { mailRoute } from './mail-route.ts';
 
 export interface WebOptions {
@@ -16,17 +14,11 @@ export interface WebOptions {
   port: number;
   /** Turns on `POST /mail`. */
   inbound: { token: string; receive: Parameters<typeof mailRoute>[1] } | undefined;
+  health: Health;
   log(message: string): void;
 }
 
-export interface WebServer {
-  port: number;
-  stop(): Promise<void>;
-}
-
-const SHUTDOWN_GRACE_MS = 5000;
-
-function createApp(backend: Backend, { inbound, log }: WebOptions): Hono {
+function createApp(backend: Backend, { inbound, health, log }: WebOptions): Hono {
   const none = ["'none'"];
   const contentSecurityPolicy = {
     defaultSrc: none,
@@ -43,6 +35,7 @@ function createApp(backend: Backend, { inbound, log }: WebOptions): Hono {
       await next();
     })
     .get('/', (c) => c.html(messagePage('Countersign is running', 'To decide a request, open the link in its mail.')))
+    .route('/', healthRoutes(health))
     .route('/a', approvalRoutes(backend))
     .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive))
     .notFound((c) =>
@@ -58,20 +51,6 @@ function createApp(backend: Backend, { inbound, log }: WebOptions): Hono {
     });
 }
 
-export async function startWeb(backend: Backend, options: WebOptions): Promise<WebServer> {
-  const server = createServer(getRequestListener(createApp(backend, options).fetch, { overrideGlobalObjects: false }));
-  try {
-    await once(server.listen(options.port, options.host), 'listening');
-  } catch (cause) {
-    const problem = `The web server cannot listen on ${options.host}:${options.port} (${messageOf(cause)}). Choose another --port.`;
-    throw new CountersignError('unavailable', problem, { cause });
-  }
-  return {
-    port: (server.address() as AddressInfo).port,
-    async stop() {
-      const force = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS);
-      await once(server.close(), 'close');
-      clearTimeout(force);
-    },
-  };
+export function startWeb(backend: Backend, options: WebOptions): Promise<Listener> {
+  return listen(createApp(backend, options), { ...options, flag: '--port' });
 }

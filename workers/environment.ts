@@ -98,3 +98,8 @@ export function optionalSettings(): Settings {
 export function hasModelKey(): boolean {
   return (variable('ANTHROPIC_API_KEY') ?? variable('ANTHROPIC_AUTH_TOKEN')) !== undefined;
 }
+
+export function warnOfMissingKey(log: (message: string) => void): void {
+  if (!hasModelKey())
+    log('ANTHROPIC_API_KEY is not set. Without credentials for the model, agent runs fail. Procedures need none.');
+}

@@ -1,6 +1,7 @@
 import { type Arrival, LARGEST_MAIL_BYTES } from '../approvals/receive.ts';
 import type { Backend } from '../client/backend.ts';
 import { receive } from '../client/replies.ts';
+import type { Health } from '../web/health.ts';
 import { startWeb } from '../web/server.ts';
 import { Cleanup } from './cleanup.ts';
 import { watchImap } from './imap.ts';
@@ -15,6 +16,7 @@ export interface FrontOptions {
   inboundToken?: string | undefined;
   /** False only under `dev`, which checks a reply's token and sender address but not that the sender is genuine. */
   authenticate: boolean;
+  health: Health;
   log(message: string): void;
 }
 
@@ -27,13 +29,13 @@ export interface Front {
 /** All that faces approvers: the pages, and the three ways in for replies. */
 export function startFront(backend: Backend, options: FrontOptions): Promise<Front> {
   return Cleanup.onFailure(async (cleanup) => {
-    const { host, smtpPort, imapUrl, inboundToken, log } = options;
+    const { host, smtpPort, imapUrl, inboundToken, health, log } = options;
     const { mail } = await backend.config();
     const take = (arrival: Omit<Arrival, 'proof'>, proof: Arrival['proof'] = 'dkim_or_server'): Promise<void> =>
       receive(backend, { ...arrival, proof: options.authenticate ? proof : 'none' });
 
     const inbound = inboundToken === undefined ? undefined : { token: inboundToken, receive: take };
-    const web = await startWeb(backend, { host, port: options.port, inbound, log });
+    const web = await startWeb(backend, { host, port: options.port, inbound, health, log });
     cleanup.add(() => web.stop());
 
     // Anyone who can reach the port can write an Authentication-Results header, and behind a proxy anyone is loopback.

@@ -8,12 +8,15 @@ import { keysFrom, localTemporal, type TemporalSettings } from '../client/settin
 import type { CheckedConfig } from '../core/config.ts';
 import { CountersignError } from '../core/errors.ts';
 import { lockFile } from '../store/sqlite.ts';
+import { Health, storeAnswers } from '../web/health.ts';
 import { Cleanup } from './cleanup.ts';
 import type { Settings } from './environment.ts';
 import { startFront } from './front.ts';
+import type { Log } from './log.ts';
 import { type Mail, startMailbox } from './mailbox.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';
 import { startTemporal, type TemporalServer } from './temporal-server.ts';
+import { startTracing } from './tracing.ts';
 import { type ModelEndpoint, startWorker } from './worker.ts';
 
 export interface LocalStackOptions extends Settings {
@@ -29,7 +32,9 @@ export interface LocalStackOptions extends Settings {
   temporalUi: boolean;
   model: ModelEndpoint | undefined;
   onMail(mail: Mail): void;
-  log(message: string): void;
+  /** Whether the OTEL_* settings are honoured. */
+  traced?: boolean;
+  log: Log;
 }
 
 export interface LocalStack {
@@ -100,23 +105,27 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
     cleanup.add(() => backend.close());
     const mailbox = await startMailbox({ directory: join(directory, 'mail'), port: await choose('smtp'), onMail });
     cleanup.add(() => mailbox.stop());
+    const health = new Health({ store: () => storeAnswers(backend) });
     const web = await startFront(backend, {
       ...options,
       host: LOOPBACK,
       port: options.port || (await choose('web')),
       smtpPort: await choose('replies'),
       authenticate: false,
+      health,
     });
     cleanup.add(() => web.stop());
 
     const url = `http://${LOOPBACK}:${web.port}`;
     const smtpUrl = options.smtpUrl ?? `smtp://${LOOPBACK}:${mailbox.port}`;
+    const watchers = options.traced ? await startTracing(backend, log, cleanup) : [];
     const worker = await startWorker(backend, {
       temporal,
       model,
       smtpUrl,
       publicUrl: options.publicUrl ?? url,
       replyTo: 'approvals@localhost',
+      watchers,
       log,
     });
     cleanup.add(() => worker.stop());
@@ -132,6 +141,7 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
     writeDevState(directory, { ...state, pid: process.pid });
     cleanup.add(() => writeDevState(directory, { ...state, pid: null }));
 
+    cleanup.add(health.open());
     const done = Promise.race([...parts, worker.done]);
     done.catch(() => {});
     return {

@@ -10,6 +10,8 @@ import { messageOf } from '../core/errors.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { type ChoreOptions, startChores } from './chores.ts';
 import { Cleanup } from './cleanup.ts';
+import type { Log } from './log.ts';
+import { type Watcher, watchSteps } from './watch.ts';
 
 /** Without it, the SDK reads `ANTHROPIC_BASE_URL` and `ANTHROPIC_API_KEY`. */
 export interface ModelEndpoint {
@@ -20,6 +22,9 @@ export interface ModelEndpoint {
 export interface WorkerOptions extends ChoreOptions {
   temporal: TemporalSettings;
   model: ModelEndpoint | undefined;
+  /** Metrics and traces, where they are on. */
+  watchers?: Watcher[] | undefined;
+  log: Log;
 }
 
 export interface RunningWorker {
@@ -30,11 +35,12 @@ export interface RunningWorker {
 }
 
 /** Temporal's runtime is one for the process. It must keep off stdout, and leave signals to its owner. */
-function installRuntime(): void {
+function installRuntime(log: Log): void {
   // The activities report their own failures, with more than the SDK could say.
   const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
     if (meta?.activityType !== undefined || message === 'Workflow failed') return;
-    process.stderr.write(`Temporal ${level}: ${message}${meta?.error ? ` (${messageOf(meta.error)})` : ''}\n`);
+    const text = `Temporal: ${message}${meta?.error ? ` (${messageOf(meta.error)})` : ''}`;
+    log(text, { level: level === 'ERROR' ? 'error' : 'warn', runId: meta?.workflowId });
   });
   const filter = makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' });
   try {
@@ -50,13 +56,15 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
     const gate = await gateOf(backend);
     const { config } = gate;
     await backend.temporal.check();
-    installRuntime();
+    installRuntime(log);
     const connection = await NativeConnection.connect(temporal.connection);
     cleanup.add(() => connection.close());
     const sandbox = new Sandbox(config.sandboxThreads);
     cleanup.add(() => sandbox.close());
     cleanup.add((await startChores(backend, options)).stop);
 
+    const watch = watchSteps(options.watchers ?? [], log);
+    cleanup.add(watch.settled);
     const anthropic = new Anthropic(options.model);
     const worker = await Worker.create({
       connection,
@@ -67,10 +75,11 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
         ...gate,
         anthropic,
         sandbox,
-        tools: new ToolRunner(),
+        tools: new ToolRunner(watch.onCall),
         confirmAlive: (runId) => confirmAlive(backend, runId),
-        log,
+        log: watch.log,
       }),
+      interceptors: { activity: [watch.interceptor] },
       maxConcurrentActivityTaskExecutions: 500,
       // A waiting run needs no place here: when it is woken, its short history is replayed.
       maxCachedWorkflows: 200,

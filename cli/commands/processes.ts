@@ -3,6 +3,12 @@ import { run, whole } from './parts.ts';
 
 const DEFAULT_PORT = 8780;
 
+function monitored(command: Command): Command {
+  return command
+    .option('--monitor-port <n>', 'serve /healthz, /readyz and /metrics on this port', whole(0, 65_535))
+    .option('--monitor-host <address>', 'on which the monitor port listens', '127.0.0.1');
+}
+
 export function addProcesses(program: Command): void {
   const processes = () => import('../processes.ts');
   program
@@ -14,14 +20,14 @@ export function addProcesses(program: Command): void {
     .description('start Temporal, a worker, the web server and a mailbox, all on this machine')
     .option('--port <n>', 'of the web server; 0 picks free ports for everything', whole(0, 65_535), DEFAULT_PORT)
     .option('--stand-in <file>', "answer with the model script that this file exports, in place of Anthropic's API")
-    .action(run(processes, 'dev'));
-  program.command('worker').description('run agents, scripts and effects').action(run(processes, 'worker'));
-  program
-    .command('serve')
+    .action(run(() => import('../dev.ts'), 'dev'));
+  monitored(program.command('worker')).description('run agents, scripts and effects').action(run(processes, 'worker'));
+  monitored(program.command('serve'))
     .description('serve the approval pages, and read replies')
     .option('--port <n>', 'to listen on', whole(0, 65_535), DEFAULT_PORT)
     .option('--host <address>', 'to listen on', '127.0.0.1')
     .option('--smtp-port <n>', 'also take replies by SMTP, on this port', whole(0, 65_535))
+    .option('--shutdown-delay <seconds>', 'go on serving for this long after reporting not ready', whole(0, 600), 0)
     .action(run(processes, 'serve'));
   program
     .command('doctor')

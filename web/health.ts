@@ -1,0 +1,60 @@
+import { Hono } from 'hono';
+import type { Backend } from '../client/backend.ts';
+import { within } from '../core/timeouts.ts';
+import { readHead } from '../store/audit.ts';
+
+const CHECK_TIMEOUT_MS = 3000;
+
+interface Readiness {
+  status: 'starting' | 'ready' | 'unavailable' | 'stopping';
+  /** Names only, since the route can be public. */
+  failing: string[];
+}
+
+export function storeAnswers({ db }: Backend): Promise<unknown> {
+  return readHead(db);
+}
+
+/** Whether this process should be given work. A check fails by throwing, or by taking too long. */
+export class Health {
+  readonly #checks: Record<string, () => Promise<unknown>>;
+  /** Requests share a check that is under way, so a store that hangs is asked once. */
+  readonly #underWay = new Map<string, Promise<unknown>>();
+  #phase: 'starting' | 'ready' | 'stopping' = 'starting';
+
+  constructor(checks: Record<string, () => Promise<unknown>>) {
+    this.#checks = checks;
+  }
+
+  /** Ends the start. Returns what begins the stop. */
+  open(): () => void {
+    this.#phase = 'ready';
+    return () => {
+      this.#phase = 'stopping';
+    };
+  }
+
+  async readiness(): Promise<Readiness> {
+    if (this.#phase !== 'ready') return { status: this.#phase, failing: [] };
+    const results = Object.entries(this.#checks).map(([name, check]) => {
+      const answer = this.#underWay.get(name) ?? check().finally(() => this.#underWay.delete(name));
+      this.#underWay.set(name, answer);
+      return within(CHECK_TIMEOUT_MS, answer).then(
+        () => [],
+        () => [name],
+      );
+    });
+    const failing = (await Promise.all(results)).flat();
+    return { status: failing.length === 0 ? 'ready' : 'unavailable', failing };
+  }
+}
+
+/** Liveness asks nothing else: restarting a process does not bring a database back, and can cut an effect short. */
+export function healthRoutes(health: Health): Hono {
+  return new Hono()
+    .get('/healthz', (c) => c.json({ status: 'alive' }))
+    .get('/readyz', async (c) => {
+      const readiness = await health.readiness();
+      return c.json(readiness, readiness.status === 'ready' ? 200 : 503);
+    });
+}
