@@ -9,6 +9,13 @@ export { CountersignError, ToolError } from './core/errors.ts';
 export type { Json } from './core/json.ts';
 export type { Amount } from './core/money.ts';
 export type { ApprovalPolicy } from './core/policy.ts';
+export {
+  defineProcedure,
+  type ProcedureDefinition,
+  type ProcedureScope,
+  type PromotionOptions,
+} from './core/procedure.ts';
+export type { Procedure, ProcedureDetail, Schedule } from './core/procedure-records.ts';
 export type { Approval, AuditEntry, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
 export { defineTool, type EffectContext, type ToolContext, type ToolDefinition } from './core/tool.ts';
 

@@ -1,19 +1,20 @@
 import { stillFits } from '../approvals/change-arguments.ts';
 import { keyFor, readPreview, readyToAsk, samePreview } from '../approvals/draft-line.ts';
 import { claim, hold, refusalOf, refuseLine } from '../approvals/ledger.ts';
+import { changeTool } from '../approvals/policies.ts';
 import { type Tx, transact } from '../approvals/transaction.ts';
 import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
 import { isToolError, messageOf } from '../core/errors.ts';
 import { hasEnded } from '../core/records.ts';
 import { clip } from '../core/text.ts';
-import { findEffect } from '../store/effects.ts';
+import { activateReviewed } from '../promotion/review.ts';
+import { standingEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { getLine, insertLines, updateLines } from '../store/lines.ts';
 import { getRun } from '../store/runs.ts';
 import { type JsonText, type LineRow, writeText } from '../store/tables.ts';
 import { attemptEffect } from './attempt.ts';
 import { agentOf, type Context } from './context.ts';
-import { changeTool } from './lines.ts';
 import { LONGEST_ERROR } from './read.ts';
 import { ifUnchanged, outwait, recover } from './recover.ts';
 
@@ -28,7 +29,7 @@ function ifUnclaimed<T>(
   return transact(context, read.run_id, async (tx) => {
     const line = await getLine(tx.trx, read.id);
     const same = line.status === 'approved' && line.revision === read.revision && line.input === read.input;
-    return same && !hasEnded(tx.run.status) && !(await findEffect(tx.trx, line.id)) ? change(tx, line) : undefined;
+    return same && !hasEnded(tx.run.status) && !(await standingEffect(tx.trx, line.id)) ? change(tx, line) : undefined;
   });
 }
 
@@ -102,13 +103,15 @@ async function firstAttempt(context: Context, tool: ChangeTool, line: LineRow): 
 export async function runEffect(context: Context, { lineId }: { runId: string; lineId: string }): Promise<void> {
   const { db, signal } = context;
   const line = await getLine(db, lineId);
-  const effect = await findEffect(db, lineId);
+  const effect = await standingEffect(db, lineId);
   if (effect?.status === 'running') return outwait(context, effect);
   const due =
     effect === undefined ? line.status === 'approved' : effect.status === 'unknown' && effect.recheck_at !== null;
   if (!due) return;
 
-  const tool = changeTool(agentOf(context, await getRun(db, line.run_id)), line.tool);
+  const run = await getRun(db, line.run_id);
+  agentOf(context, run);
+  const tool = changeTool(context.config, run, line.tool, (version) => activateReviewed(context, version));
   if (tool === undefined) {
     if (effect === undefined) return postpone(context, line, tool, "The worker's config does not have this tool.");
     return ifUnchanged(context, effect, (tx) => hold(tx, effect, 'the agent no longer has this tool'));

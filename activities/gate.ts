@@ -2,7 +2,7 @@ import { openApproval } from '../approvals/open.ts';
 import { todaysPolicies } from '../approvals/policies.ts';
 import { review } from '../approvals/review.ts';
 import { transact } from '../approvals/transaction.ts';
-import { catchUp, dueAt, endRun, isReady } from '../approvals/transitions.ts';
+import { catchUp, dueAt, isReady } from '../approvals/transitions.ts';
 import { hasEnded } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { openLines, pendingLines, takeUnaskedLines, turnHasLines } from '../store/lines.ts';
@@ -41,7 +41,7 @@ export async function readGate(context: Context, ref: TurnRef): Promise<GateStat
       moments.push((await review(tx, config, approvalId, { policies })).nextAt);
     }
 
-    const lines = (await catchUp(tx)).filter(({ turn }) => turn === ref.turn);
+    const lines = await catchUp(tx);
     if (lines.length === 0) return { kind: 'settled' };
     const now = Date.now();
     const next = [...moments, ...lines.map(dueAt)].reduce((a, b) => Math.min(a, b));
@@ -54,7 +54,7 @@ export async function readGate(context: Context, ref: TurnRef): Promise<GateStat
   });
 }
 
-/** For a run that was cancelled in Temporal itself. */
-export async function recordCancellation(context: Context, { runId }: { runId: string }): Promise<void> {
-  await transact(context, runId, (tx) => endRun(tx, { status: 'cancelled' }));
+/** For a run that was cancelled in Temporal itself. It goes by what Temporal says now: the run may have been replayed since. */
+export function recordCancellation(context: Context, { runId }: { runId: string }): Promise<void> {
+  return context.confirmAlive(runId);
 }

@@ -1,11 +1,9 @@
 import { type StepRef, stepName } from '../core/steps.ts';
 import type { JournalEntry } from '../sandbox/dispatcher.ts';
-import { insertCalls, journalAfter, stepKey, updateScript } from '../store/calls.ts';
+import { insertCalls, journalOf, stepKey, updateScript } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
 import { withRun } from '../store/runs.ts';
-import { type CallRow, type Db, readText, type ScriptRow, writeText } from '../store/tables.ts';
-
-const PAGE = 256;
+import { type CallRow, type Db, type ScriptRow, writeText } from '../store/tables.ts';
 
 /** One attempt's access to a script's journal. Every write is fenced: it fails once a later attempt has begun. */
 export class Journal {
@@ -25,19 +23,8 @@ export class Journal {
     this.#seq = script.journal_length;
   }
 
-  async *recorded(): AsyncIterable<JournalEntry[]> {
-    for (let seq = 0; seq < this.script.journal_length; seq += PAGE) {
-      yield (await journalAfter(this.#db, this.step, seq, PAGE)).map((row) => ({
-        number: row.number,
-        kind: row.kind,
-        name: row.tool,
-        input: row.input,
-        output: row.output,
-        error: readText(row.error),
-        startedAt: row.started_at,
-        durationMs: row.duration_ms,
-      }));
-    }
+  recorded(): AsyncIterable<JournalEntry[]> {
+    return journalOf(this.#db, this.script);
   }
 
   async append(entries: JournalEntry[]): Promise<void> {
@@ -66,10 +53,15 @@ export class Journal {
     });
   }
 
-  async end(outcome: Partial<Pick<ScriptRow, 'result' | 'error' | 'log' | 'lines'>>, text: string): Promise<void> {
+  async end(
+    outcome: Partial<Pick<ScriptRow, 'result' | 'error' | 'log' | 'lines'>>,
+    text: string,
+    also?: (trx: Db) => Promise<void>,
+  ): Promise<void> {
     await withRun(this.#db, this.step.runId, async (trx) => {
       await this.#update(trx, { ...outcome, ended_at: Date.now() });
       await addEvent(trx, this.step.runId, { kind: 'script', subject: stepName(this.step), text });
+      await also?.(trx);
     });
   }
 

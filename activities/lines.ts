@@ -1,68 +1,63 @@
 import pLimit from 'p-limit';
 import { type Arguments, parseChange } from '../approvals/change-arguments.ts';
 import { keyFor, readPreview, readyToAsk, withArguments } from '../approvals/draft-line.ts';
+import { matchKin } from '../approvals/kin.ts';
 import { keyTaken } from '../approvals/ledger.ts';
 import { openApproval } from '../approvals/open.ts';
+import { changeTool } from '../approvals/policies.ts';
 import { transact } from '../approvals/transaction.ts';
-import type { Agent } from '../core/agent.ts';
-import { type ChangeTool, SCRIPT_TOOL } from '../core/check-tool.ts';
 import { messageOf } from '../core/errors.ts';
 import { derivedId } from '../core/ids.ts';
 import { hasEnded } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { clip } from '../core/text.ts';
-import { findDirectCall, findScript } from '../store/calls.ts';
+import { findDirectCall, findScript, proposalsOf } from '../store/calls.ts';
 import { keyHolder } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { declinedCalls, insertLines, turnHasLines } from '../store/lines.ts';
 import { withRun } from '../store/runs.ts';
-import { type Db, type LineRow, type RunRow, readText, type TurnRow, writeText } from '../store/tables.ts';
+import { type Db, type LineRow, type RunRow, readText, writeText } from '../store/tables.ts';
 import { recordDirectCall } from './call.ts';
 import { agentOf, type Context } from './context.ts';
 import { failure, LONGEST_ERROR } from './read.ts';
 import type { ProposedLine } from './script.ts';
-import { getTurn, runnableUsesOf, textOf } from './tool-uses.ts';
+import { getTurn, runnableUsesOf, type ToolUse, textOf } from './tool-uses.ts';
 
 type Change = Pick<LineRow, 'turn' | 'position' | 'seq' | 'via' | 'tool'> & Arguments;
 
 const DRAFTS_AT_ONCE = 32;
 
-export function changeTool(agent: Agent, name: string): ChangeTool | undefined {
-  const tool = agent.tools.get(name);
-  return tool?.effect === 'read' ? undefined : tool;
-}
-
 /** The turn's direct changes and its scripts' proposals. Invalid arguments become a failed call, not a line. */
-async function changesOf(db: Db, ref: TurnRef, turn: TurnRow, agent: Agent): Promise<Change[]> {
-  const changes: Change[][] = [];
-  for (const use of runnableUsesOf(turn)) {
+async function changesOf({ db, config }: Context, run: RunRow, ref: TurnRef, uses: ToolUse[]): Promise<Change[]> {
+  const { turn } = ref;
+  const changes = (await proposalsOf(db, ref)).flatMap(({ position, lines }) =>
+    (JSON.parse(lines ?? '[]') as ProposedLine[]).map(
+      (line, index): Change => ({ turn, position, ...line, seq: index + 1, via: 'script' }),
+    ),
+  );
+  for (const use of uses) {
     const step = { ...ref, position: use.position };
-    const place = { turn: ref.turn, position: use.position };
-    const tool = changeTool(agent, use.name);
-    if (use.name === SCRIPT_TOOL) {
-      const lines: ProposedLine[] = JSON.parse((await findScript(db, step))?.lines ?? '[]');
-      changes.push(lines.map((line, index) => ({ ...place, ...line, seq: index + 1, via: 'script' })));
-    } else if (tool !== undefined && !(await findDirectCall(db, step))) {
-      const args = await parseChange(tool, use.input);
-      if (args.ok) changes.push([{ ...place, tool: tool.name, ...args.value, seq: 1, via: 'model' }]);
-      else {
-        const call = { use, outcome: failure(args.problem), startedAt: Date.now() };
-        await withRun(db, ref.runId, (trx) => recordDirectCall(trx, step, call));
-      }
+    const tool = changeTool(config, run, use.name);
+    if (tool === undefined || (await findDirectCall(db, step)) || (await findScript(db, step))) continue;
+    const args = await parseChange(tool, use.input);
+    if (args.ok) changes.push({ turn, position: use.position, tool: tool.name, ...args.value, seq: 1, via: 'model' });
+    else {
+      const call = { use, outcome: failure(args.problem), startedAt: Date.now() };
+      await withRun(db, ref.runId, (trx) => recordDirectCall(trx, step, call));
     }
   }
-  return changes.flat();
+  return changes.sort((a, b) => a.position - b.position);
 }
 
 /** If a line's key, preview or policy cannot be had, the line has failed, with the cause. */
 async function draftLine(context: Context, run: RunRow, { input, raw, ...change }: Change): Promise<LineRow> {
   const { config, signal } = context;
-  const tool = changeTool(agentOf(context, run), change.tool);
+  const tool = changeTool(config, run, change.tool);
   const line: LineRow = {
     ...change,
     ...withArguments(tool, change.tool, { input, raw }),
     ...{ policy: null, key: null, summary: null, amount: null, reason: null, edited_by: null },
-    ...{ approval_id: null, number: null, expires_at: null, retry_at: null },
+    ...{ approval_id: null, number: null, expires_at: null, retry_at: null, same_as: null },
     id: derivedId('ln', run.uid, change.turn, change.position, change.seq),
     revision: 1,
     run_id: run.id,
@@ -86,17 +81,18 @@ async function draftLine(context: Context, run: RunRow, { input, raw, ...change 
 }
 
 /**
- * Nobody is asked for a line that a person turned down earlier in the run, or that its key says is done.
- * The clocks of the others all start now.
+ * Nobody is asked for a line that a person turned down earlier in the run, or that its key or a related run says
+ * is done. The clocks of the others all start now.
  */
-async function screen(trx: Db, runId: string, drafts: LineRow[]): Promise<LineRow[]> {
-  const declined = await declinedCalls(trx, runId);
+async function screen(trx: Db, run: RunRow, drafts: LineRow[]): Promise<LineRow[]> {
+  const declined = await declinedCalls(trx, run.id);
   const now = Date.now();
   const lines: LineRow[] = [];
-  for (const line of drafts) {
+  for (const line of await matchKin(trx, run, drafts)) {
     const holder = await keyHolder(trx, line);
     const reason = declined.get(line.call_hash);
-    if (reason !== undefined) {
+    if (line.status === 'matched') lines.push(line);
+    else if (reason !== undefined) {
       lines.push({
         ...line,
         status: 'rejected',
@@ -112,14 +108,15 @@ async function screen(trx: Db, runId: string, drafts: LineRow[]): Promise<LineRo
 /** Makes a turn's changes into lines, and opens one approval for those that need it. The first attempt to finish wins. */
 export async function makeLines(context: Context, run: RunRow, ref: TurnRef): Promise<void> {
   const { db, config } = context;
-  const turn = await getTurn(db, ref);
-  const changes = await changesOf(db, ref, turn, agentOf(context, run));
+  agentOf(context, run);
+  const turn = run.kind === 'agent' ? await getTurn(db, ref) : undefined;
+  const changes = await changesOf(context, run, ref, turn ? runnableUsesOf(turn) : []);
   const drafts = await pLimit(DRAFTS_AT_ONCE).map(changes, (change) => draftLine(context, run, change));
 
   await transact(context, run.id, async (tx) => {
     const { trx } = tx;
     if (hasEnded(tx.run.status) || (await turnHasLines(trx, ref))) return;
-    const lines = await screen(trx, run.id, drafts);
+    const lines = await screen(trx, run, drafts);
     const unasked = lines.filter((line) => line.status !== 'pending');
     await insertLines(trx, unasked);
     for (const { id, tool, reason } of unasked.filter((line) => line.reason !== null)) {
@@ -129,7 +126,7 @@ export async function makeLines(context: Context, run: RunRow, ref: TurnRef): Pr
       tx,
       config,
       lines.filter((line) => line.status === 'pending'),
-      textOf(turn),
+      turn ? textOf(turn) : '',
     );
   });
 }

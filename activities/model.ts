@@ -5,34 +5,42 @@ import { endRun } from '../approvals/transitions.ts';
 import type { Agent } from '../core/agent.ts';
 import { SCRIPT_TOOL } from '../core/check-tool.ts';
 import { microdollars } from '../core/price.ts';
-import { hasEnded, type Run, type RunEnd } from '../core/records.ts';
+import { hasEnded, type RunEnd } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { oneLine } from '../core/text.ts';
 import { addEvent } from '../store/events.ts';
+import { originOf } from '../store/family.ts';
 import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import type { Db, RunRow, TurnRow } from '../store/tables.ts';
 import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from '../store/turns.ts';
 import { agentOf, type Context } from './context.ts';
 import { classifyModelError } from './model-errors.ts';
+import { offeredTo, offersFor } from './offers.ts';
 import { type Prompt, promptOf } from './prompt.ts';
-import { endAtLimit, endAtStop } from './run-ends.ts';
+import { type Ended, endAtLimit, endAtStop, endedOf } from './run-ends.ts';
 import { toolResults } from './tool-results.ts';
 import { blocksOf, runnableUsesOf, textOf, toolUsesOf } from './tool-uses.ts';
 
 /** What the workflow does next. It holds positions, never names or arguments. */
 export type Plan =
-  | { kind: 'ended'; status: RunEnd['status']; reason: Run['reason'] }
-  | { kind: 'steps'; calls: number[]; scripts: number[]; changes: boolean };
+  (Ended & { kind: 'ended' }) | { kind: 'steps'; calls: number[]; scripts: number[]; changes: boolean };
 
 /** With Temporal's back-off of up to a minute, about a quarter of an hour. */
 const MOST_ATTEMPTS = 20;
 
-async function frozenPrompt(db: Db, runId: string, agent: Agent): Promise<Prompt> {
-  const stored = await findPrompt(db, runId);
-  if (stored !== undefined) return JSON.parse(stored);
-  await insertPrompt(db, runId, JSON.stringify(promptOf(agent)));
-  return frozenPrompt(db, runId, agent);
+/** The limit on a turn's length is today's: a replay has to get past the one that cut a turn off. */
+async function frozenPrompt(context: Context, run: RunRow, agent: Agent): Promise<Prompt> {
+  const stored = await findPrompt(context.db, run.id);
+  if (stored !== undefined) return { ...JSON.parse(stored.prompt), max_tokens: agent.maxOutputTokens };
+  const offers = await offersFor(context, run);
+  const versions = Object.fromEntries(offers.map(({ tool, procedure }) => [tool.name, procedure]));
+  const prompt = promptOf(
+    agent,
+    offers.map(({ tool }) => tool),
+  );
+  await insertPrompt(context.db, run.id, JSON.stringify(prompt), JSON.stringify(versions));
+  return frozenPrompt(context, run, agent);
 }
 
 async function transcript(db: Db, run: RunRow, ref: TurnRef, agent: Agent): Promise<Anthropic.MessageParam[]> {
@@ -42,11 +50,17 @@ async function transcript(db: Db, run: RunRow, ref: TurnRef, agent: Agent): Prom
     await sealTurn(db, previous, JSON.stringify(await toolResults(db, previous, last, agent.limits.resultChars)));
   }
 
-  const messages: Anthropic.MessageParam[] = [{ role: 'user', content: JSON.parse(run.task) }];
+  const notes = (turn: number): Anthropic.TextBlockParam[] =>
+    (originOf(run)?.notes ?? [])
+      .filter((note) => note.turn === turn)
+      .map(({ text }) => ({ type: 'text', text: `A note from the operator: ${text}` }));
+  const task: string = JSON.parse(run.task);
+  const opening = notes(1).length > 0 ? [{ type: 'text' as const, text: task }, ...notes(1)] : task;
+  const messages: Anthropic.MessageParam[] = [{ role: 'user', content: opening }];
   for (const turn of await turnsBefore(db, ref)) {
     // The API can send an empty text block, and refuses to be sent one.
     const content = blocksOf(turn).filter((block) => block.type !== 'text' || block.text !== '');
-    const results: Anthropic.ToolResultBlockParam[] = JSON.parse(turn.results ?? '[]');
+    const results: Anthropic.ContentBlockParam[] = [...JSON.parse(turn.results ?? '[]'), ...notes(turn.turn + 1)];
     if (content.length > 0) messages.push({ role: 'assistant', content: content as Anthropic.ContentBlockParam[] });
     if (results.length > 0) messages.push({ role: 'user', content: results });
   }
@@ -73,6 +87,7 @@ function toRow({ runId, turn }: TurnRef, message: Anthropic.Message, { price }: 
     output_tokens: tokens.output,
     microdollars: price === undefined ? null : microdollars(tokens, price),
     results: null,
+    inherited: 0,
     created_at: Date.now(),
   };
 }
@@ -114,10 +129,10 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
       if (!(await findTurn(tx.trx, ref))) await endRun(tx, outcome);
     });
   const agent = agentOf(context, run);
-  const overLimit = endAtLimit(agent, await usageOf(db, run.id));
+  const overLimit = endAtLimit(agent, { ...(await usageOf(db, run.id)), turns: ref.turn - 1 });
   if (overLimit !== undefined) return end(overLimit);
 
-  const request = { ...(await frozenPrompt(db, run.id, agent)), messages: await transcript(db, run, ref, agent) };
+  const request = { ...(await frozenPrompt(context, run, agent)), messages: await transcript(db, run, ref, agent) };
   let turn: TurnRow;
   try {
     turn = toRow(ref, await streamTurn(context, request), agent);
@@ -140,12 +155,14 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
   return storeTurn(context, ref, turn);
 }
 
-function planOf(turn: TurnRow, agent: Agent, hasLines: boolean): Plan {
+async function planOf(db: Db, ref: TurnRef, turn: TurnRow, agent: Agent): Promise<Plan> {
+  const hasLines = await turnHasLines(db, ref);
   const plan: Plan = { kind: 'steps', calls: [], scripts: [], changes: hasLines };
   // After a reset, a turn that got as far as the gate is not planned again by what its tools are called now.
   if (turn.results !== null || hasLines) return plan;
+  const procedures = await offeredTo(db, ref.runId);
   for (const { name, position } of runnableUsesOf(turn)) {
-    if (name === SCRIPT_TOOL) plan.scripts.push(position);
+    if (name === SCRIPT_TOOL || procedures.has(name)) plan.scripts.push(position);
     else if ((agent.tools.get(name)?.effect ?? 'read') === 'read') plan.calls.push(position);
     else plan.changes = true;
   }
@@ -155,10 +172,10 @@ function planOf(turn: TurnRow, agent: Agent, hasLines: boolean): Plan {
 /** Gets one turn, from the store if it is there and from the model if not. */
 export async function askModel(context: Context, ref: TurnRef): Promise<Plan> {
   const run = await getRun(context.db, ref.runId);
-  if (hasEnded(run.status)) return { kind: 'ended', status: run.status, reason: run.reason };
+  if (hasEnded(run.status)) return { kind: 'ended', ...endedOf(run) };
   const turn = await findTurn(context.db, ref);
   // A turn that ends the run is stored together with that end, so this one has steps, or is a pause.
-  if (turn !== undefined) return planOf(turn, agentOf(context, run), await turnHasLines(context.db, ref));
+  if (turn !== undefined) return planOf(context.db, ref, turn, agentOf(context, run));
   await takeTurn(context, run, ref);
   return askModel(context, ref);
 }

@@ -4,7 +4,7 @@ import { SCRIPT_TOOL, type Tool } from '../core/check-tool.ts';
 import { inputJsonSchema } from '../core/schema.ts';
 import { wellFormed } from '../core/text.ts';
 import { declarations } from '../sandbox/declarations.ts';
-import { scriptInput } from './script.ts';
+import { scriptInput } from './script-job.ts';
 
 /** All of a request but its messages. */
 export type Prompt = Omit<Anthropic.MessageCreateParamsNonStreaming, 'messages' | 'stream'>;
@@ -40,12 +40,12 @@ function toolParam({ name, description, effect, inputSchema }: Tool): Anthropic.
   };
 }
 
-export function promptOf(agent: Agent): Prompt {
+export function promptOf(agent: Agent, procedures: Anthropic.Tool[] = []): Prompt {
   const tools = [...agent.tools.values()].filter(({ callers }) => callers.includes('model')).map(toolParam);
   const sections = [GROUND_RULES];
   if (agent.scripts !== null) {
     sections.push(`${ROUTING}\n\n\`\`\`ts\n${declarations(agent.tools.values())}\n\`\`\``);
-    tools.push({
+    tools.push(...procedures, {
       name: SCRIPT_TOOL,
       description:
         'Runs a script in a sandbox, where it can make many reads and propose changes. The system prompt has its API.',

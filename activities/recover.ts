@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { stillFits } from '../approvals/change-arguments.ts';
 import { readPreview, samePreview } from '../approvals/draft-line.ts';
-import { claimAgain, hold, markDone, markFailed, markUnknown, refusalOf } from '../approvals/ledger.ts';
+import { claimAgain, hold, isHalted, markDone, markFailed, markUnknown, refusalOf } from '../approvals/ledger.ts';
 import { type Books, type Tx, transact } from '../approvals/transaction.ts';
 import type { ChangeTool } from '../core/check-tool.ts';
 import { messageOf } from '../core/errors.ts';
@@ -107,7 +107,7 @@ export async function recover(context: Context, tool: ChangeTool, line: LineRow,
   if (blocked === undefined) await context.confirmAlive(line.run_id);
   const claimed = await ifUnchanged(context, effect, async (tx) => {
     const why = blocked ?? unsafe() ?? ((await refusalOf(tx, line, tool)) && 'its approval no longer holds');
-    if (why === undefined) return claimAgain(tx, effect, tool, !cleared);
+    if (why === undefined) return (await isHalted(tx)) ? undefined : claimAgain(tx, effect, tool, !cleared);
     if (cleared)
       await markFailed(tx, effect, `It did not happen (${readText(effect.error)}), and was not repeated since ${why}.`);
     else if (finding.kind === 'too_early') await updateEffect(tx.trx, line.id, { recheck_at: effect.settled_at });

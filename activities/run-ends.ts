@@ -1,11 +1,21 @@
 import type { Agent } from '../core/agent.ts';
 import { totalTokens } from '../core/price.ts';
-import type { FailureReason, RunEnd } from '../core/records.ts';
+import type { FailureReason, Run, RunEnd, RunStatus } from '../core/records.ts';
 import { count } from '../core/text.ts';
-import type { TurnRow } from '../store/tables.ts';
+import type { RunRow, TurnRow } from '../store/tables.ts';
 import type { Usage } from '../store/turns.ts';
 import { CONTEXT_FULL } from './model-errors.ts';
 import { blocksOf, textOf, toolUsesOf } from './tool-uses.ts';
+
+/** All that a history holds of a run's end. */
+export interface Ended {
+  status: RunStatus;
+  reason: Run['reason'];
+}
+
+export function endedOf({ status, reason }: RunRow): Ended {
+  return { status, reason };
+}
 
 function failed(reason: FailureReason, error: string): RunEnd {
   return { status: 'failed', reason, error };

@@ -1,42 +1,31 @@
-import { z } from 'zod';
 import { type Arguments, parseChange } from '../approvals/change-arguments.ts';
 import type { Agent } from '../core/agent.ts';
-import { SCRIPT_TOOL } from '../core/check-tool.ts';
+import { versionName } from '../core/procedure-records.ts';
 import { hasEnded } from '../core/records.ts';
-import { type Parsed, parse } from '../core/schema.ts';
+import type { Parsed } from '../core/schema.ts';
 import type { ScriptLimits } from '../core/script-limits.ts';
 import { type StepRef, stepName } from '../core/steps.ts';
 import { count } from '../core/text.ts';
+import { narrowedTo } from '../promotion/contracts.ts';
+import { recordOutcome } from '../promotion/lifecycle.ts';
 import { scriptTools } from '../sandbox/declarations.ts';
-import type { Proposal } from '../sandbox/protocol.ts';
+import type { Outcome, Proposal } from '../sandbox/protocol.ts';
 import { SCRIPT_FORMAT } from '../sandbox/sandbox.ts';
 import { explain } from '../sandbox/script-errors.ts';
 import type { ScriptOutcome } from '../sandbox/session.ts';
-import { claimScript, findDirectCall, findScript, stepKey } from '../store/calls.ts';
+import { claimScript, findDirectCall, findScript, newScript } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
-import { getRun, withRun } from '../store/runs.ts';
-import { type Db, type ScriptRow, writeText } from '../store/tables.ts';
+import { getVersion } from '../store/procedures.ts';
+import { getRun, procedureOf, withRun } from '../store/runs.ts';
+import { type Db, type RunRow, type ScriptRow, writeText } from '../store/tables.ts';
+import { ownerOfTurn } from '../store/turns.ts';
 import { recordDirectCall } from './call.ts';
 import { agentOf, type Context } from './context.ts';
 import { Journal } from './journal.ts';
 import { failure, GIVEN_UP, MOST_ATTEMPTS, performRead } from './read.ts';
+import { type Job, jobOfProcedureRun, jobOfUse } from './script-job.ts';
 import { readResult } from './stored-results.ts';
 import { getToolUse } from './tool-uses.ts';
-
-export const scriptInput = z.strictObject({
-  name: z
-    .string()
-    .regex(/^[a-z][a-z0-9_]{0,63}$/, 'must be snake_case, at most 64 characters')
-    .describe('A short snake_case name for the job. Use the same name whenever the job is the same.'),
-  code: z
-    .string()
-    .max(200_000)
-    .describe('JavaScript or TypeScript: the body of an async function, with top-level await and return.'),
-  input: z
-    .record(z.string(), z.unknown())
-    .nullish()
-    .describe('The values that vary between runs (ids, dates, thresholds). The code reads them as `input`.'),
-});
 
 /** A line as its script left it, with its arguments parsed. */
 export interface ProposedLine extends Arguments {
@@ -60,6 +49,12 @@ async function checkProposals(agent: Agent, code: string, proposals: Proposal[])
   return { ok: true, value: lines };
 }
 
+/** The results of the turns that a fork took over are with the run that carried them out. */
+async function readEarlier(db: Db, step: StepRef, name: string): Promise<Outcome> {
+  const runId = await ownerOfTurn(db, { runId: step.runId, turn: Number(/^"t(\d{1,9})\./.exec(name)?.[1] ?? 0) });
+  return readResult(db, { ...step, runId }, name);
+}
+
 async function attempt(context: Context, agent: Agent, limits: ScriptLimits, journal: Journal): Promise<ScriptOutcome> {
   const { script, step } = journal;
   if (script.attempt > MOST_ATTEMPTS) return { kind: 'failed', error: GIVEN_UP, log: [] };
@@ -76,58 +71,71 @@ async function attempt(context: Context, agent: Agent, limits: ScriptLimits, jou
       append: (entries) => journal.append(entries),
       call: ({ kind, name, input }, signal) =>
         kind === 'readResult'
-          ? readResult(context.db, step, input)
+          ? readEarlier(context.db, step, input)
           : performRead(context.tools, { agent, runId: step.runId, via: 'script', name, input, signal }),
     },
   );
 }
 
-async function finish(agent: Agent, journal: Journal, outcome: ScriptOutcome): Promise<boolean> {
-  const { name, code } = journal.script;
+async function finish(
+  context: Context,
+  run: RunRow,
+  agent: Agent,
+  journal: Journal,
+  outcome: ScriptOutcome,
+): Promise<boolean> {
+  const { name, code, procedure_version: version } = journal.script;
   const lines =
     outcome.kind === 'returned'
       ? await checkProposals(agent, JSON.parse(code), outcome.proposals)
       : { ok: false as const, problem: outcome.error };
   const log = writeText(outcome.log.join('\n'));
   const calls = `${count(journal.calls, 'call')}, ${journal.failedCalls} failed`;
+  const title = titleOf(journal.script);
+  // A procedure's own run is judged at its end, by its lines as well.
+  const judge = async (db: Db): Promise<void> => {
+    if (version === null || run.kind !== 'agent') return;
+    await recordOutcome({ ...context, db }, { name, version }, lines.ok ? undefined : lines.problem);
+  };
   if (!lines.ok || outcome.kind === 'failed') {
     const error = lines.ok ? '' : lines.problem;
-    await journal.end({ error: writeText(error), log }, `Script ${name} failed (${calls}): ${error}`);
+    await journal.end({ error: writeText(error), log }, `${title} failed (${calls}): ${error}`, judge);
     return false;
   }
   const proposed = lines.value.length;
   await journal.end(
     { result: outcome.result, lines: proposed > 0 ? JSON.stringify(lines.value) : null, log },
-    `Script ${name} ended: ${calls}, ${count(proposed, 'line')} proposed`,
+    `${title} ended: ${calls}, ${count(proposed, 'line')} proposed`,
+    judge,
   );
   return proposed > 0;
 }
 
-async function begin(trx: Db, step: StepRef, { name, code, input }: z.output<typeof scriptInput>): Promise<ScriptRow> {
-  await claimScript(trx, {
-    ...stepKey(step),
-    name,
-    code: JSON.stringify(code),
-    input: JSON.stringify(input ?? {}),
-    format: SCRIPT_FORMAT,
-    attempt: 1,
-    started_at: Date.now(),
-    ended_at: null,
-    result: null,
-    error: null,
-    log: null,
-    lines: null,
-    journal_length: 0,
-    calls: 0,
-    failed_calls: 0,
-  });
+function titleOf({ name, procedure_version: version }: Job): string {
+  return version === null ? `Script ${name}` : `Procedure ${versionName({ name, version })}`;
+}
+
+async function begin(trx: Db, step: StepRef, job: Job): Promise<ScriptRow> {
+  await claimScript(trx, newScript(step, { ...job, format: SCRIPT_FORMAT }));
   const script = await findScript(trx, step);
   if (script === undefined) throw new Error('The script that was just stored is missing.');
   if (script.ended_at === null) {
     const verb = script.attempt === 1 ? 'started' : `resumed after ${count(script.calls, 'journalled call')}`;
-    await addEvent(trx, step.runId, { kind: 'script', subject: stepName(step), text: `Script ${name} ${verb}` });
+    await addEvent(trx, step.runId, { kind: 'script', subject: stepName(step), text: `${titleOf(script)} ${verb}` });
   }
   return script;
+}
+
+/** Nothing if the step cannot run. The model is then told why; a procedure's run finds that out at its end. */
+async function jobFor(context: Context, run: RunRow, agent: Agent, step: StepRef): Promise<Job | undefined> {
+  const procedure = procedureOf(run);
+  if (procedure !== null) return jobOfProcedureRun(context, run, procedure);
+  const use = await getToolUse(context.db, step);
+  const job = await jobOfUse(context, run, agent, use);
+  if (job.ok) return job.value;
+  const call = { use, outcome: failure(job.problem), startedAt: Date.now() };
+  await withRun(context.db, step.runId, (trx) => recordDirectCall(trx, step, call));
+  return undefined;
 }
 
 /** Runs one script to its end, from its journal if an earlier attempt began it. */
@@ -135,20 +143,19 @@ export async function runScript(context: Context, step: StepRef): Promise<{ prop
   const { db } = context;
   const run = await getRun(db, step.runId);
   if (hasEnded(run.status) || (await findDirectCall(db, step))) return { proposed: false };
-  const agent = agentOf(context, run);
-  const use = await getToolUse(db, step);
+  const stored = await findScript(db, step);
+  if (stored?.ended_at) return { proposed: stored.lines !== null };
+  const whole = agentOf(context, run);
+  const job = await jobFor(context, run, whole, step);
+  if (job === undefined || whole.scripts === null) return { proposed: false };
 
-  const args = parse(scriptInput, use.input);
-  if (!args.ok || agent.scripts === null) {
-    const outcome = failure(
-      args.ok ? 'This agent cannot run scripts.' : `Invalid arguments for ${SCRIPT_TOOL}: ${args.problem}`,
-    );
-    await withRun(db, step.runId, (trx) => recordDirectCall(trx, step, { use, outcome, startedAt: Date.now() }));
-    return { proposed: false };
-  }
-
-  const script = await withRun(db, step.runId, (trx) => begin(trx, step, args.value));
+  const script = await withRun(db, step.runId, (trx) => begin(trx, step, job));
   if (script.ended_at !== null) return { proposed: script.lines !== null };
+  const { name, procedure_version: version } = script;
+  const agent =
+    version === null ? whole : narrowedTo(whole, JSON.parse((await getVersion(db, { name, version })).tools));
   const journal = new Journal(db, step, script);
-  return { proposed: await finish(agent, journal, await attempt(context, agent, agent.scripts, journal)) };
+  return {
+    proposed: await finish(context, run, agent, journal, await attempt(context, agent, whole.scripts, journal)),
+  };
 }

@@ -1,53 +1,12 @@
-import type { Key, Keyring } from '../core/keys.ts';
-import { type AuditEntry, type AuditKind, isoTime } from '../core/records.ts';
-import { appendEntry, auditRows, hasApprovals, lastSeq, lockHead, readHead } from '../store/audit.ts';
+import type { Keyring } from '../core/keys.ts';
+import { type AuditEntry, isoTime } from '../core/records.ts';
+import { auditRows, hasApprovals, readHead } from '../store/audit.ts';
 import type { AuditRow, Db } from '../store/tables.ts';
+import { appendToTrail, entrySeal, headOf, keyIdOf, type NewEntry, parseHead } from '../store/trail.ts';
 import type { Books, Tx } from './transaction.ts';
 
-/** The format's version, the key's id, and the keyed hash. */
-function seal(key: Key, ...parts: unknown[]): string {
-  return `1.${key.id}.${key.sign(...parts).toString('base64url')}`;
-}
-
-function keyIdOf(sealed: string): string {
-  return sealed.split('.')[1] ?? '';
-}
-
-function entrySeal(
-  key: Key,
-  previous: string,
-  { seq, at, run_id, kind, subject, actor, data }: Omit<AuditRow, 'seal'>,
-): string {
-  return seal(key, 'audit', previous, seq, at, run_id, kind, subject, actor, data);
-}
-
-/** A chain cannot show that its end was cut off, so the end is signed apart. */
-function headOf(key: Key, seq: number, last: string): string {
-  return `${seq} ${last} ${seal(key, 'audit head', seq, last)}`;
-}
-
-function parseHead(head: string): { seq: number; last: string } {
-  const [seq, last = ''] = head.split(' ');
-  return { seq: Number(seq) || 0, last };
-}
-
-export interface NewEntry {
-  kind: AuditKind;
-  subject: string;
-  actor?: string | undefined;
-  data: object;
-}
-
-/** In the transaction of what it records. It chains to the head, so that damage to the trail stays visible. */
-export async function audit({ trx, run, keys }: Tx, { kind, subject, actor, data }: NewEntry): Promise<void> {
-  const head = await lockHead(trx);
-  const { seq: headSeq, last } = parseHead(head);
-  const key = keys.find(keyIdOf(last));
-  const forged = key !== undefined && head !== headOf(key, headSeq, last);
-  const seq = Math.max(headSeq, await lastSeq(trx)) + 1;
-  const row = { seq, at: Date.now(), run_id: run.id, kind, subject, actor: actor ?? null, data: JSON.stringify(data) };
-  const sealed = entrySeal(keys.current, forged ? head : last, row);
-  await appendEntry(trx, { ...row, seal: sealed }, headOf(keys.current, seq, sealed));
+export function audit({ trx, run, keys }: Tx, entry: NewEntry): Promise<void> {
+  return appendToTrail(trx, keys, { ...entry, runId: run.id });
 }
 
 /** Whether these keys are the ones that the store's other processes use. */
@@ -57,7 +16,7 @@ export async function keysFit(db: Db, keys: Keyring): Promise<boolean> {
 }
 
 export function describeEntry({ seq, at, run_id, kind, subject, actor, data, seal }: AuditRow): AuditEntry {
-  return { seq, at: isoTime(at), runId: run_id, kind, subject, actor, data: JSON.parse(data), seal };
+  return { seq, at: isoTime(at), runId: run_id || null, kind, subject, actor, data: JSON.parse(data), seal };
 }
 
 export type Verification =

@@ -5,7 +5,7 @@ import { hasAuthority, isApproved } from '../core/seats.ts';
 import { decisionsOf, getApproval, requestsOf, signaturesOfApproval } from '../store/approvals.ts';
 import { type LineWithEffect, linesOfApproval } from '../store/lines.ts';
 import { noticesOf } from '../store/notices.ts';
-import { getRun } from '../store/runs.ts';
+import { getRun, procedureOf } from '../store/runs.ts';
 import { type Db, type DecisionRow, type RequestRow, readText, type SignatureRow } from '../store/tables.ts';
 import { versionOf } from './decide.ts';
 import { editableFields } from './edit.ts';
@@ -87,6 +87,7 @@ async function load(db: Db, id: string) {
     runId: run.id,
     agent: run.agent,
     task: JSON.parse(run.task),
+    procedure: procedureOf(run),
     requestedBy: run.requested_by,
     status: row.status,
     version: versionOf(lines),

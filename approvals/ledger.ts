@@ -2,11 +2,14 @@ import type { ChangeTool } from '../core/check-tool.ts';
 import { formatDuration } from '../core/duration.ts';
 import { idempotencyKey } from '../core/ids.ts';
 import { type EffectStatus, hasEnded } from '../core/records.ts';
+import { alertOperators } from '../store/alerts.ts';
 import { signaturesOfLine } from '../store/approvals.ts';
-import { claimKey, insertEffect, keyHolder, releaseKey, updateEffect } from '../store/effects.ts';
+import { lockHead } from '../store/audit.ts';
+import { claimKey, findEffect, insertEffect, keyHolder, releaseKey, updateEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { setLineStatus } from '../store/lines.ts';
-import { type EffectRow, type JsonText, type LineRow, writeText } from '../store/tables.ts';
+import { isPaused } from '../store/pauses.ts';
+import { type EffectRow, type JsonText, type LineRow, readText, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { approvedAt, lineHash, policyOf } from './signatures.ts';
 import type { Tx } from './transaction.ts';
@@ -64,7 +67,13 @@ function lease(tool: ChangeTool): Pick<EffectRow, 'status' | 'lease_until' | 'se
   return { status: 'running', lease_until, settled_at: lease_until + tool.settleTime, recheck_at: null };
 }
 
-/** Claims the first attempt, or gives the line the status that says why not. */
+/** A pause is audited, so once the trail is held, no pause can return before this transaction has ended. */
+export async function isHalted({ trx, run }: Tx): Promise<boolean> {
+  await lockHead(trx);
+  return isPaused(trx, run.agent);
+}
+
+/** Claims a first attempt, or gives the line the status that says why not. During a pause, it does neither. */
 export async function claim(
   tx: Tx,
   line: LineRow,
@@ -76,7 +85,13 @@ export async function claim(
     await refuseLine(tx, line, refusal);
     return undefined;
   }
+  if (await isHalted(tx)) {
+    await releaseKey(tx.trx, line.id);
+    return undefined;
+  }
   const now = Date.now();
+  // A retry has the key of the attempts before it, which the provider has known since the first of them.
+  const earlier = await findEffect(tx.trx, line.id);
   const effect: EffectRow = {
     ...lease(tool),
     line_id: line.id,
@@ -84,17 +99,18 @@ export async function claim(
     run_id: tx.run.id,
     tool: line.tool,
     idempotency_key: idempotencyKey(tx.run.uid, line.id),
-    attempt: 1,
+    attempt: (earlier?.attempt ?? 0) + 1,
     in_doubt: 0,
-    repeatable_until: tool.idempotent ? now + tool.idempotentFor : 0,
+    repeatable_until: tool.idempotent ? (earlier?.repeatable_until ?? now + tool.idempotentFor) : 0,
     reconcilable: tool.reconcile === undefined ? 0 : 1,
     output: null,
     error: null,
     resolved_by: null,
-    started_at: now,
+    reopened: 0,
+    started_at: earlier?.started_at ?? now,
     updated_at: now,
   };
-  await insertEffect(tx.trx, effect);
+  await (earlier ? updateEffect(tx.trx, line.id, effect) : insertEffect(tx.trx, effect));
   const data = {
     tool: line.tool,
     status: 'running',
@@ -164,6 +180,18 @@ export function markUnknown(
 }
 
 export async function hold(tx: Tx, effect: EffectRow, why: string): Promise<void> {
-  await updateEffect(tx.trx, effect.line_id, { recheck_at: null });
+  const { line_id: id, run_id: runId, tool } = effect;
+  await updateEffect(tx.trx, id, { recheck_at: null });
+  await alertOperators(tx.trx, {
+    about: ['held', id, effect.attempt],
+    runId,
+    subject: `[${tx.run.agent}] Nobody knows whether ${tool} happened`,
+    text: [
+      `Effect ${id} of run ${runId} is held, since ${why}.`,
+      `Its last attempt: ${readText(effect.error) ?? 'no answer was recorded.'}`,
+      `Its idempotency key is ${effect.idempotency_key}, and \`countersign effects list --run ${runId}\` has its arguments. Find out what happened, and say so with one of these. The tool is not called again.`,
+      `countersign effects resolve ${id} --as YOU --happened --output JSON\ncountersign effects resolve ${id} --as YOU --did-not-happen`,
+    ].join('\n\n'),
+  });
   await tell(tx, effect, `is held, since ${why}. Find out what happened, then use \`countersign effects resolve\``);
 }

@@ -6,9 +6,10 @@ export interface MailContent {
   attachments?: { filename: string; content: string; contentType: string }[];
 }
 
-export interface OutgoingMail extends MailContent {
+export interface OutgoingMail extends Omit<MailContent, 'html'> {
+  html?: string;
   from: string;
-  to: string;
+  to: string | string[];
   replyTo: string | undefined;
   subject: string;
   /** The same at each attempt, so that a repeat after a crash is the same message to the recipient's system. */
@@ -41,7 +42,7 @@ export function createMailer(smtpUrl: string): Mailer {
       await transport.sendMail({
         ...mail,
         from: { name: 'Countersign', address: from },
-        to: { name: '', address: to },
+        to: [to].flat().map((address) => ({ name: '', address })),
         replyTo: replyTo && { name: 'Countersign', address: replyTo },
         inReplyTo: mail.references.at(-1),
         headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'OOF, AutoReply' },

@@ -4,6 +4,7 @@ import { count } from '../core/text.ts';
 import { insertApproval } from '../store/approvals.ts';
 import { countCalls } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
+import { originOf } from '../store/family.ts';
 import { insertLines } from '../store/lines.ts';
 import type { LineRow } from '../store/tables.ts';
 import { audit } from './audit.ts';
@@ -32,6 +33,7 @@ export async function openApproval(tx: Tx, config: CheckedConfig, lines: LineRow
   if (first === undefined) return;
   const id = derivedId('ap', first.id, first.revision);
   const counts = await countCalls(trx, { runId: run.id, turn: first.turn });
+  counts.earlier_failed_calls += originOf(run)?.failedCalls ?? 0;
   const model_note = JSON.stringify(modelNote);
   await insertApproval(trx, {
     id,

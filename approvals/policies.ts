@@ -1,16 +1,30 @@
 import pLimit from 'p-limit';
-import type { DestructiveTool } from '../core/check-tool.ts';
+import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
 import type { CheckedConfig } from '../core/config.ts';
 import { messageOf } from '../core/errors.ts';
 import { type Policy, resolvePolicy } from '../core/policy.ts';
+import type { VersionRef } from '../core/procedure-records.ts';
+import { reviewTool } from '../core/review-tool.ts';
 import { withTimeout } from '../core/timeouts.ts';
 import type { JsonText, LineRow, RunRow } from '../store/tables.ts';
 import { lineHash } from './signatures.ts';
 
 const AT_ONCE = 16;
 
+/** The tool of one of this run's lines, in today's config. Only a worker has a way to `activate`. */
+export function changeTool(
+  config: CheckedConfig,
+  run: RunRow,
+  name: string,
+  activate: (version: VersionRef) => unknown = () => {},
+): ChangeTool | undefined {
+  const agent = config.agents.get(run.agent);
+  const tool = agent && run.kind === 'review' ? reviewTool(agent, activate) : agent?.tools.get(name);
+  return tool?.effect === 'read' ? undefined : tool;
+}
+
 export function destructiveTool(config: CheckedConfig, run: RunRow, name: string): DestructiveTool | undefined {
-  const tool = config.agents.get(run.agent)?.tools.get(name);
+  const tool = changeTool(config, run, name);
   return tool?.effect === 'destructive' ? tool : undefined;
 }
 

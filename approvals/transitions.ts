@@ -1,13 +1,19 @@
 import { type ApprovalStatus, hasEnded, type RunEnd, type WaitReason } from '../core/records.ts';
 import { count } from '../core/text.ts';
 import { setApprovalStatus, signaturesOfApproval } from '../store/approvals.ts';
+import { findEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { linesOfApproval, type OpenLine, openLines, setLineStatus } from '../store/lines.ts';
+import { isPaused } from '../store/pauses.ts';
 import { updateRun } from '../store/runs.ts';
-import { type Db, type LineRow, writeText } from '../store/tables.ts';
+import { type Db, type LineRow, type RunRow, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
+import { hold } from './ledger.ts';
 import { approvedAt, latestOf } from './signatures.ts';
 import type { Tx } from './transaction.ts';
+
+/** The reason of a line whose signatures a cancellation has voided. */
+export const VOIDED = 'The run was cancelled.';
 
 /** Once none of its lines is pending, an approval takes the status that says what people answered. */
 export async function closeIfAnswered(trx: Db, approvalId: string): Promise<void> {
@@ -48,10 +54,16 @@ export async function closeLines(
   }
 }
 
+/** A line waits for these things with no signal to count on, so the run looks again. */
+const LOOK_AGAIN_MS = { pause: 600_000, kin: 30_000 };
+
 /** When a worker next has something to do for a line, if no person does anything. */
-export function dueAt({ status, expires_at, retry_at, effect_status, recheck_at }: OpenLine): number {
+export function dueAt({ status, expires_at, retry_at, effect_status, recheck_at, paused }: OpenLine): number {
   if (status === 'pending') return expires_at ?? 0;
-  if (effect_status === 'unknown') return recheck_at ?? Number.POSITIVE_INFINITY;
+  if (status === 'matched') return Date.now() + LOOK_AGAIN_MS.kin;
+  if (effect_status === 'unknown' && recheck_at === null) return Number.POSITIVE_INFINITY;
+  if (paused) return Date.now() + LOOK_AGAIN_MS.pause;
+  if (effect_status === 'unknown') return recheck_at ?? 0;
   return effect_status === null ? (retry_at ?? 0) : 0;
 }
 
@@ -61,7 +73,9 @@ export function isReady(line: OpenLine, now: number): boolean {
 
 function waitReason(open: OpenLine[], now: number): WaitReason | null {
   if (open.some((line) => isReady(line, now))) return null;
-  if (open.some((line) => line.effect_status === 'unknown' && line.recheck_at === null)) return 'unknown_effect';
+  if (open.some((line) => line.status === 'matched' || dueAt(line) === Number.POSITIVE_INFINITY))
+    return 'unknown_effect';
+  if (open.some(({ paused }) => paused)) return 'paused';
   return open.some(({ status }) => status === 'pending') ? 'approval' : null;
 }
 
@@ -75,6 +89,8 @@ export async function catchUp(tx: Tx): Promise<OpenLine[]> {
   await closeLines(tx, lines.filter(isOverdue), 'expired', 'It was not approved in time.');
 
   const open = lines.filter((line) => !isOverdue(line));
+  const unbegun = open.filter(({ status, effect_status }) => status === 'approved' && effect_status !== 'running');
+  if (unbegun.length > 0 && (await isPaused(trx, run.agent))) for (const line of unbegun) line.paused = true;
   const reason = waitReason(open, now);
   await updateRun(trx, run.id, { status: reason === null ? 'running' : 'waiting', reason });
   return open;
@@ -85,23 +101,32 @@ export function endColumns(end: RunEnd) {
     status: end.status,
     reason: end.status === 'failed' ? end.reason : null,
     error: writeText(end.status === 'failed' ? end.error : null),
-    result: writeText(end.status === 'completed' ? end.result : null),
+    result: end.status === 'completed' ? JSON.stringify(end.result) : null,
     ended_at: Date.now(),
   };
 }
 
-/** Ends a run, unless it has ended, and voids every line that has not begun, signed or not. */
+/**
+ * Ends a run, unless it has ended, and closes every line that has not begun, signed or not. One that was open
+ * only for a retry goes back to the end that it had.
+ */
 export async function endRun(tx: Tx, end: RunEnd): Promise<void> {
   const { trx, run } = tx;
   if (hasEnded(run.status)) return;
-  const unused = (await openLines(trx, run.id)).filter(({ effect_status }) => effect_status === null);
-  await closeLines(
-    tx,
-    unused,
-    'cancelled',
-    end.status === 'cancelled' ? 'The run was cancelled.' : 'The run ended first.',
-  );
-  await updateRun(trx, run.id, endColumns(end));
+  const open = await openLines(trx, run.id);
+  const unused = open.filter(({ effect_status }) => effect_status === null);
+  await closeLines(tx, unused, 'cancelled', end.status === 'cancelled' ? VOIDED : 'The run ended first.');
+  for (const { id } of open.filter(
+    ({ effect_status, recheck_at }) => effect_status === 'unknown' && recheck_at !== null,
+  )) {
+    const effect = await findEffect(trx, id);
+    if (effect !== undefined) await hold(tx, effect, 'its run has ended');
+  }
+  const prior: Partial<RunRow> | null = JSON.parse(run.prior_end ?? 'null');
+  await updateRun(trx, run.id, { ...endColumns(end), ...prior, prior_end: null });
   const text = end.status === 'failed' ? `Run failed: ${end.error}` : `Run ${end.status}`;
-  await addEvent(trx, run.id, { kind: 'run', text });
+  await addEvent(trx, run.id, {
+    kind: 'run',
+    text: prior ? `The retry is over, and the run is ${prior.status} again` : text,
+  });
 }

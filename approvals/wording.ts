@@ -12,6 +12,7 @@ export const STATUS_WORDS: Record<LineStatus, string> = {
   expired: 'Expired',
   cancelled: 'Cancelled',
   superseded: 'Changed and asked for again',
+  matched: 'Run before',
   running: 'Running',
   done: 'Done',
   failed: 'Failed',

@@ -1,8 +1,8 @@
 import type { PageOptions } from '../client/backend.ts';
-import { CountersignError, messageOf } from '../core/errors.ts';
-import type { Json } from '../core/json.ts';
+import { CountersignError } from '../core/errors.ts';
 import type { EffectStatus } from '../core/records.ts';
 import { clip, formatTime } from '../core/text.ts';
+import { parseJsonFlag } from './json-flag.ts';
 import { type Flags, show, showPage } from './output.ts';
 import { withClient } from './with-client.ts';
 
@@ -22,21 +22,13 @@ export function list(flags: Flags & PageOptions & { status?: EffectStatus; run?:
   });
 }
 
-function parseOutput(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new CountersignError('invalid', `--output is not JSON: ${messageOf(error)}.`);
-  }
-}
-
 export function resolve(
   id: string,
   flags: Flags & { as: string; happened?: true; didNotHappen?: true; output?: string },
 ): Promise<void> {
   if (!flags.happened && !flags.didNotHappen)
     throw new CountersignError('invalid', 'Give --happened or --did-not-happen.');
-  const output = flags.output === undefined ? undefined : parseOutput(flags.output);
+  const output = parseJsonFlag('--output', flags.output);
   return withClient(flags, async (client) => {
     const effect = await client.effects.resolve(id, { as: flags.as, happened: flags.happened === true, output });
     show(flags, effect, ({ status }) => `Effect ${id} is now ${status}.`);

@@ -3,8 +3,11 @@ import { Command } from 'commander';
 import { addApprovals } from './commands/approvals.ts';
 import { addAudit } from './commands/audit.ts';
 import { addEffects } from './commands/effects.ts';
+import { addProcedures } from './commands/procedures.ts';
 import { addProcesses } from './commands/processes.ts';
+import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
+import { addSchedules } from './commands/schedules.ts';
 
 export function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('countersign/package.json');
@@ -16,6 +19,7 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  for (const add of [addProcesses, addRuns, addApprovals, addEffects, addAudit]) add(program);
+  for (const add of [addProcesses, addRun, addRuns, addApprovals, addEffects, addProcedures, addSchedules, addAudit])
+    add(program);
   return program;
 }

@@ -21,6 +21,18 @@ export function usageOf({ modelCalls, toolCalls, tokens, dollars }: Run): string
   return `${count(modelCalls, 'turn')}, ${count(toolCalls, 'call')}, ${count(tokens.total, 'token')}${cost}`;
 }
 
+export function outcomeOf(run: Run): string {
+  const { result, error, nextStep } = run;
+  const words = result === null ? error : run.kind === 'agent' ? String(result) : JSON.stringify(result, null, 2);
+  const lines = Object.entries(run.lines).map(([status, n]) => `${n} ${status}`);
+  const facts = [
+    `Run ${run.id} ${statusOf(run)}: ${usageOf(run)}`,
+    lines.length > 0 && `Lines: ${lines.join(', ')}`,
+    nextStep && `Next: ${nextStep}`,
+  ];
+  return `${words ? `${words}\n\n` : ''}${facts.filter(Boolean).join('\n')}`;
+}
+
 /** A line at the bottom of a terminal that shows where the run stands. */
 function statusLine(client: Client, first: Run): { clear(): void; stop(): void } {
   const { stderr } = process;
@@ -39,11 +51,11 @@ function statusLine(client: Client, first: Run): { clear(): void; stop(): void }
 }
 
 /** Prints a run's events on stderr until it ends: with a live status line on a terminal, and plainly in a pipe. */
-export async function follow(client: Client, run: Run, signal: AbortSignal): Promise<void> {
+export async function follow(client: Client, run: Run, signal: AbortSignal, after = 0): Promise<void> {
   const live = process.stderr.isTTY && process.env.TERM !== 'dumb' ? statusLine(client, run) : undefined;
   const hinted = new Set<string>();
   try {
-    for await (const event of client.runs.events(run.id, { follow: true, signal })) {
+    for await (const event of client.runs.events(run.id, { after, follow: true, signal })) {
       live?.clear();
       note(eventLine(event));
       if (event.kind !== 'approval' || event.subject === null || hinted.has(event.subject)) continue;

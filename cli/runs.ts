@@ -1,48 +1,11 @@
 import type { PageOptions } from '../client/backend.ts';
-import type { Run, RunEvent, RunStatus, TraceEntry } from '../core/records.ts';
+import type { RunEvent, RunStatus, TraceEntry } from '../core/records.ts';
 import { clip, formatTime, oneLine } from '../core/text.ts';
 import { type Flags, note, noteMore, print, show, showPage, table, write } from './output.ts';
-import { eventLine, follow, statusOf, usageOf } from './progress.ts';
+import { eventLine, outcomeOf, statusOf } from './progress.ts';
 import { withClient } from './with-client.ts';
 
-const INTERRUPTED = 130;
 const TRACE_PAGE = 1000;
-const NO_WORKER_AFTER_MS = 5000;
-
-function outcome(run: Run): string {
-  const words = run.result || run.error;
-  return `${words ? `${words}\n\n` : ''}Run ${run.id} ${statusOf(run)}: ${usageOf(run)}`;
-}
-
-export function start(
-  agent: string,
-  task: string,
-  flags: Flags & { detach?: boolean; id?: string; as?: string },
-): Promise<void> {
-  return withClient(flags, async (client, { temporal }) => {
-    let run = await client.runs.start({ agent, task, id: flags.id, as: flags.as });
-    if (!flags.detach) {
-      const interrupt = new AbortController();
-      process.once('SIGINT', () => interrupt.abort());
-      const check = setTimeout(async () => {
-        if ((await temporal.workers().catch(() => 1)) === 0)
-          note('No worker has this store yet. Start `countersign worker`.');
-      }, NO_WORKER_AFTER_MS);
-      try {
-        await follow(client, run, interrupt.signal);
-      } catch (error) {
-        if (!interrupt.signal.aborted) throw error;
-        note(`The run goes on. To stop it: countersign runs cancel ${run.id}`);
-        process.exitCode = INTERRUPTED;
-      } finally {
-        clearTimeout(check);
-      }
-      run = await client.runs.get(run.id);
-    }
-    show(flags, run, outcome);
-    if (run.status === 'failed' || run.status === 'cancelled') process.exitCode = 1;
-  });
-}
 
 export function list(flags: Flags & PageOptions & { status?: RunStatus; agent?: string }): Promise<void> {
   const { limit, after, status, agent } = flags;
@@ -70,7 +33,7 @@ export function showRun(id: string, flags: Flags): Promise<void> {
       ['Task', oneLine(run.task, 500)],
       ['Started', `${formatTime(run.createdAt)}${run.requestedBy ? ` by ${run.requestedBy}` : ''}`],
     ]);
-    show(flags, { ...run, events }, () => [heading, events.map(eventLine).join('\n'), outcome(run)].join('\n\n'));
+    show(flags, { ...run, events }, () => [heading, events.map(eventLine).join('\n'), outcomeOf(run)].join('\n\n'));
   });
 }
 
@@ -97,7 +60,7 @@ export function trace(id: string, flags: Flags & PageOptions): Promise<void> {
 
 export function cancel(id: string, flags: Flags): Promise<void> {
   return withClient(flags, async (client) => {
-    show(flags, await client.runs.cancel(id), outcome);
+    show(flags, await client.runs.cancel(id), outcomeOf);
     const { items } = await client.effects.list({ runId: id, status: 'running' });
     if (items.length > 0) note(`Effects that had begun will finish. See: countersign effects list --run ${id}`);
   });

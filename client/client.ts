@@ -5,7 +5,9 @@ import { type AuditOperations, auditOperations } from './audit.ts';
 import { type Backend, openBackend } from './backend.ts';
 import { type EffectOperations, effectOperations } from './effects.ts';
 import { findConfig, loadConfig } from './load-config.ts';
+import { type ProcedureOperations, procedureOperations } from './procedures.ts';
 import { type RunOperations, runOperations } from './runs.ts';
+import { type ScheduleOperations, scheduleOperations } from './schedules.ts';
 import { locate } from './settings.ts';
 
 export interface ClientOptions {
@@ -24,6 +26,8 @@ export interface Client {
   runs: RunOperations;
   approvals: ApprovalOperations;
   effects: EffectOperations;
+  procedures: ProcedureOperations;
+  schedules: ScheduleOperations;
   audit: AuditOperations;
   close(): Promise<void>;
 }
@@ -45,6 +49,8 @@ export function clientOn(backend: Backend, channel: Channel): Client {
     runs: runOperations(backend),
     approvals: approvalOperations(backend, channel),
     effects: effectOperations(backend),
+    procedures: procedureOperations(backend),
+    schedules: scheduleOperations(backend),
     audit: auditOperations(backend),
     close: () => backend.close(),
   };

@@ -3,16 +3,18 @@ import { transact } from '../approvals/transaction.ts';
 import { endColumns, endRun } from '../approvals/transitions.ts';
 import { isCountersignError, messageOf } from '../core/errors.ts';
 import { hasEnded, type RunEnd } from '../core/records.ts';
-import { DECIDED_SIGNAL, RESOLVED_SIGNAL } from '../core/steps.ts';
+import { DECIDED_SIGNAL, RESOLVED_SIGNAL, WORKFLOWS } from '../core/steps.ts';
 import { getApproval } from '../store/approvals.ts';
 import { addEvent } from '../store/events.ts';
+import { originOf } from '../store/family.ts';
 import { dueMessages, postponeMessage, removeMessage } from '../store/outbox.ts';
-import { getRun, withRun } from '../store/runs.ts';
+import { getRun, liveRuns, updateRun, withRun } from '../store/runs.ts';
 import type { OutboxRow, RunRow } from '../store/tables.ts';
 import { type Backend, booksOf } from './backend.ts';
 import { drain } from './drain.ts';
 
 const ATTEMPTS_BEFORE_TELLING = 2;
+const CLOCK_SKEW_MS = 60_000;
 
 const ENDED_IN_TEMPORAL: Record<string, RunEnd> = {
   TERMINATED: { status: 'failed', reason: 'terminated', error: 'Its workflow was terminated in Temporal.' },
@@ -29,23 +31,35 @@ function endIn({ status, raw }: WorkflowExecutionDescription): RunEnd | undefine
   return raw.workflowExtendedInfo?.cancelRequested ? { status: 'cancelled' } : ENDED_IN_TEMPORAL[status.name];
 }
 
-/** A process that has no secret cannot audit an end, so it only shows it, and leaves it for another to store. */
-async function end(backend: Backend, run: RunRow, how: RunEnd): Promise<RunRow> {
-  try {
-    await transact(booksOf(backend), run.id, (tx) => endRun(tx, how));
-  } catch (error) {
-    if (isCountersignError(error) && error.code === 'config') return { ...run, ...endColumns(how) };
-    throw error;
-  }
-  return getRun(backend.db, run.id);
+/** `read` is the run as it was before Temporal was asked. If it has been opened again since, that answer is out of date. */
+function storeEnd(backend: Backend, read: RunRow, how: RunEnd): Promise<void> {
+  return transact(booksOf(backend), read.id, async (tx) => {
+    if (tx.run.reopenings === read.handed_over) await endRun(tx, how);
+  });
 }
 
 /** Temporal knows whether a run is alive. If it cannot be asked, the store's word stands. */
 export async function syncRun(backend: Backend, run: RunRow): Promise<RunRow> {
   if (hasEnded(run.status)) return run;
   const description = await backend.temporal.describe(run.id).catch(() => undefined);
-  const how = description && endIn(description);
-  return how === undefined ? getRun(backend.db, run.id) : end(backend, run, how);
+  const how = description && run.handed_over === run.reopenings ? endIn(description) : undefined;
+  try {
+    if (how !== undefined) await storeEnd(backend, run, how);
+  } catch (error) {
+    // A process that has no secret cannot audit an end, so it only shows it, and leaves it for another to store.
+    if (how !== undefined && isCountersignError(error) && error.code === 'config')
+      return { ...run, ...endColumns(how) };
+    throw error;
+  }
+  return getRun(backend.db, run.id);
+}
+
+/** Finds the runs that were stopped in Temporal with one question, and not one for each run that is alive. */
+export async function syncStopped(backend: Backend): Promise<void> {
+  const live = await liveRuns(backend.db);
+  if (live[0] === undefined) return;
+  const stopped = new Set(await backend.temporal.stopped(live[0].created_at - CLOCK_SKEW_MS).catch(() => []));
+  for (const { id } of live) if (stopped.has(id)) await syncRun(backend, await getRun(backend.db, id));
 }
 
 /** A run that was stopped in Temporal has no lines left to decide. */
@@ -55,19 +69,35 @@ export async function syncApproval(backend: Backend, id: string): Promise<void> 
 
 /** Before money moves, not knowing is not good enough: this throws if Temporal cannot say. */
 export async function confirmAlive(backend: Backend, runId: string): Promise<void> {
+  const run = await getRun(backend.db, runId);
   const description = await backend.temporal.describe(runId);
   if (description === undefined) throw new Error('Temporal no longer has the workflow of this run.');
   const how = endIn(description);
-  if (how !== undefined) await transact(booksOf(backend), runId, (tx) => endRun(tx, how));
+  if (how === undefined) return;
+  await storeEnd(backend, run, how);
+  if (!hasEnded((await getRun(backend.db, runId)).status))
+    throw new Error('The run is being handed to a new workflow.');
+}
+
+async function reopen({ db, temporal }: Backend, run: RunRow, turn: number): Promise<void> {
+  if (run.handed_over === run.reopenings) return;
+  await temporal.restart(WORKFLOWS[run.prior_end === null ? run.kind : 'retry'], { runId: run.id, turn });
+  await withRun(db, run.id, async (trx, now) => {
+    if (now.reopenings === run.reopenings) await updateRun(trx, run.id, { handed_over: run.reopenings });
+  });
 }
 
 async function send(backend: Backend, { run_id, kind, subject }: OutboxRow): Promise<void> {
   const { db, temporal } = backend;
-  if (kind === 'cancel') return temporal.cancel(run_id);
-  if (hasEnded((await getRun(db, run_id)).status)) return;
+  // Temporal is asked first, so that a workflow which a replay has started since is not the one cancelled.
+  const workflow = kind === 'cancel' ? await temporal.describe(run_id) : undefined;
+  const run = await getRun(db, run_id);
+  if (hasEnded(run.status)) return workflow && temporal.cancel(workflow);
+  if (kind === 'cancel') return;
   if (kind === 'decided') return temporal.signal(run_id, DECIDED_SIGNAL, { approvalId: subject });
   if (kind === 'resolved') return temporal.signal(run_id, RESOLVED_SIGNAL, { effectId: subject });
-  if (await temporal.start(run_id)) return;
+  if (kind === 'reopen') return reopen(backend, run, Number(subject));
+  if (await temporal.start(WORKFLOWS[run.kind], { runId: run_id, turn: originOf(run)?.turn ?? 1 })) return;
   const error = 'Another workflow in this Temporal namespace already has this id. Start the run under a new one.';
   await transact(booksOf(backend), run_id, (tx) => endRun(tx, { status: 'failed', reason: 'not_started', error }));
 }
@@ -81,7 +111,7 @@ export async function deliver(backend: Backend, message: OutboxRow): Promise<voi
     await postponeMessage(db, message);
     const run = await syncRun(backend, await getRun(db, message.run_id));
     if (message.attempts !== ATTEMPTS_BEFORE_TELLING || hasEnded(run.status)) return;
-    const text = `The run cannot be woken in Temporal (${messageOf(error)}). That is being retried; if its workflow is gone for good, cancel the run`;
+    const text = `The run cannot be woken in Temporal (${messageOf(error)}). That is being retried; if its workflow is gone for good, replay or cancel the run`;
     return withRun(db, run.id, (trx) => addEvent(trx, run.id, { kind: 'retry', text }));
   }
   await removeMessage(db, message);

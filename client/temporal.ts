@@ -6,8 +6,7 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { CountersignError, messageOf } from '../core/errors.ts';
-import { AGENT_WORKFLOW } from '../core/steps.ts';
-import type { AgentRunInput } from '../workflows/agent.ts';
+import type { RunInput } from '../core/steps.ts';
 import type { TemporalSettings } from './settings.ts';
 
 const DEADLINE_MS = 3000;
@@ -49,13 +48,28 @@ export class Temporal {
     }
   }
 
+  /** Whatever else is asked of Temporal's client, under the same deadline. */
+  use<T>(call: (client: Client) => Promise<T>): Promise<T> {
+    return this.#ask(() => call(this.#client));
+  }
+
+  /** Starts a run's workflow anew, in place of any that is left. */
+  async restart(type: string, input: RunInput): Promise<void> {
+    const policies = {
+      workflowIdReusePolicy: 'ALLOW_DUPLICATE',
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+    } as const;
+    const options = { workflowId: input.runId, taskQueue: this.#taskQueue, args: [input], ...policies };
+    await this.#ask(() => this.#client.workflow.start(type, options));
+  }
+
   /** False if the id belongs to a workflow that is not this store's. */
-  async start(runId: string): Promise<boolean> {
-    const input: AgentRunInput = { runId, turn: 1 };
+  async start(type: string, input: RunInput): Promise<boolean> {
+    const { runId } = input;
     const options = { workflowId: runId, taskQueue: this.#taskQueue, args: [input] };
     try {
       await this.#ask(() =>
-        this.#client.workflow.start(AGENT_WORKFLOW, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
+        this.#client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
       );
       return true;
     } catch (error) {
@@ -79,9 +93,18 @@ export class Temporal {
     return this.#ask(() => this.#client.workflow.getHandle(runId).signal(name, payload));
   }
 
-  async cancel(runId: string): Promise<void> {
-    if ((await this.describe(runId))?.status.name !== 'RUNNING') return;
-    await this.#ask(() => this.#client.workflow.getHandle(runId).cancel());
+  /** Cancels exactly this execution, and none that may have followed it. */
+  async cancel({ workflowId, runId, status }: WorkflowExecutionDescription): Promise<void> {
+    if (status.name === 'RUNNING') await this.#ask(() => this.#client.workflow.getHandle(workflowId, runId).cancel());
+  }
+
+  /** The ids of this store's workflows that were last stopped from outside. It can lag by a few seconds. */
+  async stopped(since: number): Promise<string[]> {
+    const statuses = "ExecutionStatus IN ('Terminated', 'TimedOut', 'Canceled', 'Failed')";
+    const query = `TaskQueue = '${this.#taskQueue}' AND ${statuses} AND CloseTime >= '${new Date(since).toISOString()}'`;
+    const request = { namespace: this.#settings.namespace, query, pageSize: 1000 };
+    const { executions } = await this.#ask(() => this.#connection.workflowService.listWorkflowExecutions(request));
+    return executions.flatMap(({ execution }) => execution?.workflowId ?? []);
   }
 
   /** How many workers have polled for this store's work in the last minutes. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { checkTool, type Tool } from './check-tool.ts';
 import type { Groups } from './policy.ts';
 import { LIST_PRICES, type Price } from './price.ts';
+import { checkPromotion, type Promotion, type PromotionOptions } from './procedure.ts';
 import { parse } from './schema.ts';
 import { type ScriptLimits, type ScriptOptions, scriptLimitsSchema } from './script-limits.ts';
 import type { ToolDefinition } from './tool.ts';
@@ -34,6 +35,8 @@ export interface AgentDefinition {
   };
   /** Limits on scripts, or `false` for an agent without `run_script`. */
   scripts?: false | ScriptOptions;
+  /** How its scripts become procedures, or `false` if they never do. Default the config's. */
+  promotion?: false | PromotionOptions;
 }
 
 /** Gives an agent its type. `defineConfig` checks the definition. */
@@ -63,10 +66,12 @@ const agentSchema = z.strictObject({
     })
     .prefault({}),
   scripts: z.preprocess((value) => (value === false ? null : (value ?? {})), scriptLimitsSchema.nullable()),
+  promotion: z.unknown().optional(),
 });
 
 /** A checked agent, with its defaults filled in. */
-export interface Agent extends Omit<z.output<typeof agentSchema>, 'tools' | 'scripts'> {
+export interface Agent extends Omit<z.output<typeof agentSchema>, 'tools' | 'scripts' | 'promotion'> {
+  promotion: Promotion;
   tools: ReadonlyMap<string, Tool>;
   scripts: ScriptLimits | null;
 }
@@ -95,16 +100,22 @@ function checkTools({ tools, scripts }: Record<string, unknown>, report: Report,
 }
 
 /** Reports every mistake, not only the first. The agent that it returns is of use only if there was none. */
-export function checkAgent(definition: unknown, report: Report, groups: Groups = {}): Agent | undefined {
+export function checkAgent(
+  definition: unknown,
+  report: Report,
+  { groups = {}, promotion: shared }: { groups?: Groups; promotion?: unknown } = {},
+): Agent | undefined {
   const parsed = parse(agentSchema, definition);
   if (!parsed.ok) report(parsed.problem);
   const tools = checkTools(Object(definition), report, groups);
-  if (!parsed.ok) return undefined;
+  const promotion = checkPromotion(Object(definition).promotion ?? shared, groups);
+  if (!promotion.ok) report(promotion.problem);
+  if (!parsed.ok || !promotion.ok) return undefined;
 
   const agent = parsed.value;
   const price = agent.price ?? LIST_PRICES.get(agent.model);
   if (agent.limits.dollars !== undefined && price === undefined) {
     report(`limits.dollars: the price of ${agent.model} is not known. Add price: { input, output } to the agent`);
   }
-  return { ...agent, tools, price };
+  return { ...agent, tools, price, promotion: promotion.value };
 }

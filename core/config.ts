@@ -3,11 +3,19 @@ import { type Agent, type AgentDefinition, checkAgent, labelOf } from './agent.t
 import { CountersignError } from './errors.ts';
 import { type MailConfig, mailSchema } from './mail-config.ts';
 import { periodEnd, periodStart } from './period.ts';
-import { address, type Groups } from './policy.ts';
+import { address, type Groups, people } from './policy.ts';
+import { checkProcedure, type ListedProcedure, type ProcedureDefinition, type PromotionOptions } from './procedure.ts';
+import { versionName } from './procedure-records.ts';
 import { parse } from './schema.ts';
 
 export interface Config {
   agents: readonly AgentDefinition[];
+  /** Procedures that are kept in files, exported or written by hand. */
+  procedures?: readonly ProcedureDefinition[];
+  /** For the agents that have none of their own. */
+  promotion?: false | PromotionOptions;
+  /** Mail addresses and groups that are told of a held effect or a suspended procedure. Default only the worker's log. */
+  operators?: readonly string[];
   /** Lists of mail addresses, by a name that policies can use. */
   groups?: Groups;
   /**
@@ -40,6 +48,9 @@ const delegation = z
 const configSchema = z.strictObject(
   {
     agents: z.array(z.unknown()).min(1, 'is empty. Add one with defineAgent({ name, instructions, tools })'),
+    procedures: z.array(z.unknown()).default([]),
+    promotion: z.unknown().optional(),
+    operators: z.array(z.string()).default([]),
     groups: groupsSchema.default({}),
     delegations: z.array(delegation).default([]),
     mail: mailSchema.prefault({}),
@@ -48,12 +59,37 @@ const configSchema = z.strictObject(
   { error: ({ code }) => (code === 'invalid_type' ? 'expected defineConfig({ agents: [...] })' : undefined) },
 );
 
-export interface CheckedConfig extends Omit<z.output<typeof configSchema>, 'agents'> {
+export interface CheckedConfig extends Omit<z.output<typeof configSchema>, 'agents' | 'procedures' | 'promotion'> {
   agents: ReadonlyMap<string, Agent>;
+  /** By `name@version`. */
+  procedures: ReadonlyMap<string, ListedProcedure>;
 }
 
 function refuse(problems: string[]): never {
   throw new CountersignError('config', `The config is not valid:\n${problems.map((line) => `- ${line}.`).join('\n')}`);
+}
+
+function checkProcedures(
+  definitions: unknown[],
+  agents: Map<string, Agent>,
+  problems: string[],
+): Map<string, ListedProcedure> {
+  const procedures = new Map<string, ListedProcedure>();
+  const agentsAreSound = problems.length === 0;
+  for (const [index, definition] of definitions.entries()) {
+    const report = (problem: string): void => void problems.push(`procedure ${labelOf(definition, index)}, ${problem}`);
+    const parsed = checkProcedure(definition);
+    if (!parsed.ok) {
+      report(parsed.problem);
+      continue;
+    }
+    const agent = agents.get(parsed.value.agent);
+    if (agent === undefined && agentsAreSound) report(`agent: there is no agent "${parsed.value.agent}"`);
+    if (agent?.scripts === null) report(`agent: ${agent.name} has scripts: false, and a procedure is a script`);
+    if (procedures.has(versionName(parsed.value))) report('version: it is listed twice. Raise or remove one');
+    procedures.set(versionName(parsed.value), parsed.value);
+  }
+  return procedures;
 }
 
 export function checkConfig(config: unknown): CheckedConfig {
@@ -64,13 +100,16 @@ export function checkConfig(config: unknown): CheckedConfig {
   const agents = new Map<string, Agent>();
   for (const [index, definition] of parsed.value.agents.entries()) {
     const report = (problem: string): void => void problems.push(`agent ${labelOf(definition, index)}, ${problem}`);
-    const agent = checkAgent(definition, report, parsed.value.groups);
+    const agent = checkAgent(definition, report, parsed.value);
     if (agent === undefined) continue;
     if (agents.has(agent.name)) report('name: two agents have it. Rename or remove one');
     agents.set(agent.name, agent);
   }
+  const procedures = checkProcedures(parsed.value.procedures, agents, problems);
+  const operators = parse(z.object({ operators: z.array(people(parsed.value.groups)) }), parsed.value);
+  if (!operators.ok) refuse([...problems, operators.problem]);
   if (problems.length > 0) refuse(problems);
-  return { ...parsed.value, agents };
+  return { ...parsed.value, agents, procedures, operators: [...new Set(operators.value.operators.flat())] };
 }
 
 /** Checks the whole config, and throws an error that names each mistake and its fix. */

@@ -52,8 +52,9 @@ export const address: z.ZodType<string> = z
 
 const NO_APPROVERS = "names nobody. Give at least one mail address, as in approvers: ['ap@example.com']";
 
-function policySchema(groups: Groups) {
-  const entry = z.string().transform((text, context) => {
+/** A mail address or the name of a group, as the addresses that it stands for. */
+export function people(groups: Groups): z.ZodType<readonly string[]> {
+  return z.string().transform((text, context) => {
     const name = text.trim().toLowerCase();
     if (Object.hasOwn(groups, name)) return groups[name] ?? [];
     const parsed = address.safeParse(name);
@@ -61,13 +62,16 @@ function policySchema(groups: Groups) {
     context.addIssue(`must be one mail address, such as ap@example.com, or the name of one of the config's groups`);
     return z.NEVER;
   });
-  const people = z
-    .array(entry, NO_APPROVERS)
+}
+
+function policySchema(groups: Groups) {
+  const everyone = z
+    .array(people(groups), NO_APPROVERS)
     .min(1, NO_APPROVERS)
     .transform((lists) => [...new Set(lists.flat())]);
-  const panel = { approvers: people, quorum: z.int().min(1).max(100).default(1) };
+  const panel = { approvers: everyone, quorum: z.int().min(1).max(100).default(1) };
   const rules = {
-    escalate: z.strictObject({ after: duration(0, '365d'), to: people }).optional(),
+    escalate: z.strictObject({ after: duration(0, '365d'), to: everyone }).optional(),
     channels: z
       .array(z.enum(CHANNELS))
       .min(1)

@@ -1,12 +1,15 @@
 import type { Json } from './json.ts';
 import type { Amount } from './money.ts';
 import type { Tokens } from './price.ts';
+import type { VersionRef } from './procedure-records.ts';
 import type { Caller } from './tool.ts';
 
 export const RUN_STATUSES = ['running', 'waiting', 'completed', 'failed', 'cancelled'] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
-export type WaitReason = 'approval' | 'unknown_effect';
+export const LIVE_STATUSES = ['running', 'waiting'] as const;
+
+export type WaitReason = 'approval' | 'unknown_effect' | 'paused';
 export type FailureReason =
   | 'turn_limit'
   | 'token_limit'
@@ -18,13 +21,18 @@ export type FailureReason =
   | 'model_error'
   | 'model_unavailable'
   | 'spend_limit'
+  | 'script_error'
+  | 'line_failed'
+  | 'approval_expired'
+  | 'procedure_unavailable'
   | 'not_started'
+  | 'workflow_lost'
   | 'terminated'
   | 'timed_out'
   | 'workflow_failed';
 
 export type RunEnd =
-  | { status: 'completed'; result: string }
+  | { status: 'completed'; result: Json }
   | { status: 'failed'; reason: FailureReason; error: string }
   | { status: 'cancelled' };
 
@@ -36,15 +44,29 @@ export function hasEnded(status: RunStatus): status is RunEnd['status'] {
 export interface Run {
   /** Also its Temporal workflow id. */
   id: string;
+  /** A `review` asks for the signatures that make a procedure active. Only an `agent` run has a model. */
+  kind: 'agent' | 'procedure' | 'review';
   agent: string;
   task: string;
+  procedure: VersionRef | null;
+  /** A procedure's parameters. */
+  input: Json;
   requestedBy: string | null;
+  schedule: string | null;
+  /** The run of which this is a fork or the fallback. */
+  parentId: string | null;
+  /** Its own forks and its fallback, oldest first. */
+  childIds: string[];
   status: RunStatus;
   reason: WaitReason | FailureReason | null;
-  /** The model's last words, once the run has completed. */
-  result: string | null;
-  /** The cause of a failure and the next step. */
+  /** Once the run has completed: the model's last words, or what the procedure returned. */
+  result: Json;
+  /** The cause of a failure. */
   error: string | null;
+  /** What an operator can do about a run that has failed or is held. */
+  nextStep: string | null;
+  /** How many of its lines have each status. */
+  lines: Partial<Record<LineStatus, number>>;
   /** Finished turns. */
   modelCalls: number;
   /** The entries of its trace: reads, direct or from scripts, and effects. */
@@ -54,6 +76,7 @@ export interface Run {
   dollars: number | null;
   createdAt: string;
   endedAt: string | null;
+  prunedAt: string | null;
 }
 
 export interface RunEvent {
@@ -99,8 +122,9 @@ export interface Effect {
 }
 
 /** Where a line stands at the gate. `superseded` is a revision that a later one replaced. */
-export type GateStatus = 'pending' | 'approved' | 'rejected' | 'expired' | 'cancelled' | 'failed' | 'superseded';
-/** Once a line has an effect, it has that effect's status. */
+export type GateStatus =
+  'pending' | 'approved' | 'rejected' | 'expired' | 'cancelled' | 'failed' | 'superseded' | 'matched';
+/** Once a line has an effect, its own or a related run's (`matched`), it has that effect's status. */
 export type LineStatus = GateStatus | EffectStatus;
 
 export interface Line {
@@ -159,6 +183,8 @@ export interface Approval {
   runId: string;
   agent: string;
   task: string;
+  /** Set when the run is a procedure's, or its review. */
+  procedure: VersionRef | null;
   requestedBy: string | null;
   status: ApprovalStatus;
   /** What the model wrote beside its calls. Nothing has checked it. */
@@ -178,15 +204,29 @@ export interface Approval {
 }
 
 export type AuditKind =
-  'lines' | 'request' | 'mail' | 'bounce' | 'decision' | 'refusal' | 'edit' | 'policy' | 'closed' | 'effect';
+  | 'lines'
+  | 'request'
+  | 'mail'
+  | 'bounce'
+  | 'decision'
+  | 'refusal'
+  | 'edit'
+  | 'policy'
+  | 'closed'
+  | 'effect'
+  | 'replay'
+  | 'procedure'
+  | 'schedule'
+  | 'pause'
+  | 'prune';
 
 export interface AuditEntry {
   /** Counts from 1, with no gaps, over the whole store. */
   seq: number;
   at: string;
-  runId: string;
+  runId: string | null;
   kind: AuditKind;
-  /** The approval or effect that it is about. */
+  /** The approval, effect, run, procedure, schedule or agent that it is about. */
   subject: string;
   actor: string | null;
   data: Json;

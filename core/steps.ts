@@ -20,7 +20,24 @@ export function parseStepName(name: string): Omit<StepRef, 'runId'> | undefined 
   return match ? { turn: Number(match[1]), position: Number(match[2]) } : undefined;
 }
 
-export const AGENT_WORKFLOW = 'agentRun';
+/** A procedure run has this one step. */
+export const PROCEDURE_STEP = { turn: 1, position: 1 } as const;
+
+/** Where a history begins. */
+export interface RunInput extends TurnRef {
+  /** The turn's reads are done, and its lines are at the gate. */
+  atGate?: boolean;
+}
+
+/** The workflow types, by the kind of run. */
+export const WORKFLOWS = {
+  agent: 'agentRun',
+  procedure: 'procedureRun',
+  review: 'procedureRun',
+  retry: 'retryRun',
+  schedule: 'scheduledRun',
+} as const;
+
 /** Signals only wake a run. What was decided or resolved is read from the store. */
 export const DECIDED_SIGNAL = 'decided';
 export const RESOLVED_SIGNAL = 'resolved';

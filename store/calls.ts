@@ -1,11 +1,22 @@
+import type { Json } from '../core/json.ts';
+import type { RecordedCall, Recording } from '../core/recording.ts';
 import type { StepRef, TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
-import type { CallRow, Db, ScriptRow } from './tables.ts';
+import { type CallRow, type Db, readText, type ScriptRow } from './tables.ts';
 
 export type StepKey = Pick<CallRow, 'run_id' | 'turn' | 'position'>;
 
 export function stepKey({ runId, turn, position }: StepRef): StepKey {
   return { run_id: runId, turn, position };
+}
+
+export function newScript(
+  step: StepRef,
+  script: Pick<ScriptRow, 'name' | 'code' | 'input' | 'format'> & Partial<ScriptRow>,
+): ScriptRow {
+  const outcome = { ended_at: null, result: null, error: null, log: null, lines: null };
+  const counts = { attempt: 1, journal_length: 0, calls: 0, failed_calls: 0 };
+  return { ...stepKey(step), ...outcome, ...counts, procedure_version: null, started_at: Date.now(), ...script };
 }
 
 export function findDirectCall(db: Db, step: StepRef): Promise<CallRow | undefined> {
@@ -107,4 +118,76 @@ export async function countCalls(db: Db, { runId, turn }: TurnRef): Promise<Call
     counts[row.turn === turn ? 'failed_calls' : 'earlier_failed_calls'] += Number(row.failed_calls);
   }
   return counts;
+}
+
+/** A run's scripts, in order. */
+export function scriptSteps(db: Db, runId: string): Promise<Pick<ScriptRow, 'turn' | 'position'>[]> {
+  return db
+    .selectFrom('scripts')
+    .select(['turn', 'position'])
+    .where('run_id', '=', runId)
+    .orderBy('turn')
+    .orderBy('position')
+    .execute();
+}
+
+const JOURNAL_PAGE = 256;
+
+/** A script's journal as the sandbox takes it, a page at a time. */
+export async function* journalOf(
+  db: Db,
+  { run_id: runId, turn, position, journal_length }: ScriptRow,
+): AsyncIterable<JournalEntry[]> {
+  for (let seq = 0; seq < journal_length; seq += JOURNAL_PAGE) {
+    yield (await journalAfter(db, { runId, turn, position }, seq, JOURNAL_PAGE)).map((row) => ({
+      number: row.number,
+      kind: row.kind,
+      name: row.tool,
+      input: row.input,
+      output: row.output,
+      error: readText(row.error),
+      startedAt: row.started_at,
+      durationMs: row.duration_ms,
+    }));
+  }
+}
+
+interface JournalEntry extends RecordedCall {
+  startedAt: number;
+  durationMs: number;
+}
+
+/** The tools that a script called. */
+export async function toolsCalled(db: Db, { run_id, turn, position }: StepKey): Promise<string[]> {
+  const query = db.selectFrom('calls').select('tool').distinct();
+  const rows = await query.where((eb) => eb.and({ run_id, turn, position, kind: 'tool' })).execute();
+  return rows.map(({ tool }) => tool);
+}
+
+export function recordingOf(db: Db, script: ScriptRow): Recording {
+  const lines: { tool: string; raw: Json }[] = JSON.parse(script.lines ?? '[]');
+  return {
+    code: JSON.parse(script.code),
+    input: script.input,
+    clock: script.started_at,
+    journal: journalOf(db, script),
+    result: script.result,
+    lines: lines.map(({ tool, raw }) => ({ tool, input: raw })),
+  };
+}
+
+/** Those that have not been pruned. */
+export async function findScripts(db: Db, steps: StepKey[]): Promise<ScriptRow[]> {
+  const scripts: ScriptRow[] = [];
+  for (const { run_id: runId, turn, position } of steps) {
+    const script = await findScript(db, { runId, turn, position });
+    if (script !== undefined) scripts.push(script);
+  }
+  return scripts;
+}
+
+/** The steps of a turn whose scripts proposed lines, with those lines. */
+export function proposalsOf(db: Db, { runId, turn }: TurnRef): Promise<Pick<ScriptRow, 'position' | 'lines'>[]> {
+  const query = db.selectFrom('scripts').select(['position', 'lines']).where('lines', 'is not', null);
+  return query.where((eb) => eb.and({ run_id: runId, turn })).execute();
 }

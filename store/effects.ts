@@ -8,6 +8,12 @@ export function findEffect(db: Db, lineId: string): Promise<EffectRow | undefine
   return db.selectFrom('effects').selectAll().where('line_id', '=', lineId).executeTakeFirst();
 }
 
+/** The effect that stands in the way of an attempt at this line. One that is reopened does not. */
+export async function standingEffect(db: Db, lineId: string): Promise<EffectRow | undefined> {
+  const effect = await findEffect(db, lineId);
+  return effect?.reopened === 1 ? undefined : effect;
+}
+
 export async function insertEffect(trx: Db, effect: EffectRow): Promise<void> {
   await trx.insertInto('effects').values(effect).execute();
 }
@@ -15,7 +21,7 @@ export async function insertEffect(trx: Db, effect: EffectRow): Promise<void> {
 export function updateEffect(trx: Db, lineId: string, change: Partial<EffectRow>): Promise<EffectRow> {
   return trx
     .updateTable('effects')
-    .set({ ...change, updated_at: Date.now() })
+    .set({ ...(change.status && { reopened: 0 }), ...change, updated_at: Date.now() })
     .where('line_id', '=', lineId)
     .returningAll()
     .executeTakeFirstOrThrow();
@@ -36,16 +42,14 @@ export async function keyHolder(db: Db, { tool, key }: Pick<LineRow, 'tool' | 'k
 /** False if another line has the key. The primary key settles a race between runs. */
 export async function claimKey(trx: Db, { id, tool, key }: Pick<LineRow, 'id' | 'tool' | 'key'>): Promise<boolean> {
   if (key === null) return true;
-  const row = { tool, key_hash: contentHash(key) };
-  await trx
-    .insertInto('effect_keys')
-    .values({ ...row, line_id: id })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
   const holder = await trx
-    .selectFrom('effect_keys')
-    .select('line_id')
-    .where((eb) => eb.and(row))
+    .insertInto('effect_keys')
+    .values({ tool, key_hash: contentHash(key), line_id: id })
+    // One statement, so that a holder cannot release the key between the attempt and the look at who has it.
+    .onConflict((conflict) =>
+      conflict.columns(['tool', 'key_hash']).doUpdateSet((eb) => ({ line_id: eb.ref('effect_keys.line_id') })),
+    )
+    .returning('line_id')
     .executeTakeFirst();
   return holder?.line_id === id;
 }

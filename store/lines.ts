@@ -1,4 +1,4 @@
-import type { EffectStatus, GateStatus } from '../core/records.ts';
+import type { EffectStatus, GateStatus, LineStatus, Run } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
 import { type Db, type JsonText, type LineRow, writeText } from './tables.ts';
@@ -11,9 +11,12 @@ export interface LineWithEffect extends LineRow {
 }
 
 function joinEffects(db: Db) {
-  return db
-    .selectFrom('lines')
-    .leftJoin('effects', (join) => join.onRef('line_id', '=', 'id').onRef('effects.revision', '=', 'lines.revision'));
+  return db.selectFrom('lines').leftJoin('effects', (join) =>
+    join
+      .on('line_id', '=', (eb) => eb.fn.coalesce('same_as', 'id'))
+      .on('lines.status', '!=', 'superseded')
+      .on('reopened', '=', 0),
+  );
 }
 
 function withEffects(db: Db) {
@@ -80,6 +83,8 @@ export async function declinedCalls(db: Db, runId: string): Promise<Map<string, 
 export interface OpenLine extends Pick<LineRow, 'id' | 'turn' | 'status' | 'approval_id' | 'expires_at' | 'retry_at'> {
   effect_status: EffectStatus | null;
   recheck_at: number | null;
+  /** Set by whoever has looked at the pauses. */
+  paused?: boolean;
 }
 
 /** The lines of a run that have no outcome yet. */
@@ -96,8 +101,13 @@ export function openLines(db: Db, runId: string): Promise<OpenLine[]> {
       'retry_at',
     ])
     .where('lines.run_id', '=', runId)
-    .where('lines.status', 'in', ['pending', 'approved'])
-    .where((eb) => eb.or([eb('effects.status', 'is', null), eb('effects.status', 'in', ['running', 'unknown'])]))
+    .where('lines.status', 'in', ['pending', 'approved', 'matched'])
+    .where((eb) =>
+      eb.or([
+        eb('effects.status', 'is', null).and('lines.status', '!=', 'matched'),
+        eb('effects.status', 'in', ['running', 'unknown']),
+      ]),
+    )
     .orderBy('turn')
     .orderBy('position')
     .orderBy('seq')
@@ -117,4 +127,36 @@ export async function takeUnaskedLines(trx: Db, runId: string): Promise<LineRow[
     .returningAll()
     .execute();
   return lines.sort((a, b) => a.position - b.position || a.seq - b.seq);
+}
+
+/** Every line of a run, at its latest revision, in order. */
+export function linesOfRun(db: Db, runId: string): Promise<LineWithEffect[]> {
+  return withEffects(db)
+    .where('lines.run_id', '=', runId)
+    .where('lines.status', '!=', 'superseded')
+    .orderBy('turn')
+    .orderBy('position')
+    .orderBy('seq')
+    .execute();
+}
+
+export async function countLines(db: Db, runId: string): Promise<Run['lines']> {
+  const rows = await joinEffects(db)
+    .select(({ fn }) => ['lines.status', 'effects.status as effect_status', fn.countAll().as('n')])
+    .where('lines.run_id', '=', runId)
+    .where('lines.status', '!=', 'superseded')
+    .groupBy(['lines.status', 'effects.status'])
+    .execute();
+  const counts: Run['lines'] = {};
+  for (const row of rows) counts[statusOf(row)] = (counts[statusOf(row)] ?? 0) + Number(row.n);
+  return counts;
+}
+
+export function statusOf(line: Pick<LineWithEffect, 'status' | 'effect_status'>): LineStatus {
+  return line.effect_status ?? line.status;
+}
+
+/** A line without what was joined to it, as it can be stored again. */
+export function bareLine({ effect_status: _, effect_output: __, effect_error: ___, ...line }: LineWithEffect): LineRow {
+  return line;
 }

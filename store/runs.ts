@@ -1,9 +1,9 @@
 import { CountersignError } from '../core/errors.ts';
-import { totalTokens } from '../core/price.ts';
-import { isoTime, type Page, type Run, type RunStatus } from '../core/records.ts';
+import { randomId } from '../core/ids.ts';
+import type { VersionRef } from '../core/procedure-records.ts';
+import { LIVE_STATUSES, type Page, type RunStatus } from '../core/records.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
-import { type Db, type RunRow, readText } from './tables.ts';
-import { usageOf } from './turns.ts';
+import type { Db, RunRow } from './tables.ts';
 
 function found(row: RunRow | undefined, id: string): RunRow {
   if (row === undefined) {
@@ -12,8 +12,12 @@ function found(row: RunRow | undefined, id: string): RunRow {
   return row;
 }
 
+export function findRun(db: Db, id: string): Promise<RunRow | undefined> {
+  return db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
 export async function getRun(db: Db, id: string): Promise<RunRow> {
-  return found(await db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirst(), id);
+  return found(await findRun(db, id), id);
 }
 
 /**
@@ -21,15 +25,34 @@ export async function getRun(db: Db, id: string): Promise<RunRow> {
  * so a decision, an expiry, a cancellation and a claim never interleave. `change` must touch only `trx`.
  */
 export function withRun<T>(db: Db, id: string, change: (trx: Db, run: RunRow) => Promise<T>): Promise<T> {
-  return db.transaction().execute(async (trx) => {
-    const run = await trx
-      .updateTable('runs')
-      .set((eb) => ({ last_event: eb.ref('last_event') }))
-      .where('id', '=', id)
-      .returningAll()
-      .executeTakeFirst();
-    return change(trx, found(run, id));
-  });
+  return db.transaction().execute(async (trx) => change(trx, await lockRun(trx, id)));
+}
+
+export async function lockRun(trx: Db, id: string): Promise<RunRow> {
+  const run = await trx
+    .updateTable('runs')
+    .set((eb) => ({ last_event: eb.ref('last_event') }))
+    .where('id', '=', id)
+    .returningAll()
+    .executeTakeFirst();
+  return found(run, id);
+}
+
+export function newRun(run: Pick<RunRow, 'id' | 'agent' | 'task'> & Partial<RunRow>): RunRow {
+  return {
+    ...{
+      uid: randomId(26),
+      kind: 'agent',
+      requested_by: null,
+      schedule: null,
+      request_hash: '',
+      created_at: Date.now(),
+    },
+    ...{ status: 'running', reason: null, result: null, error: null, last_event: 0, ended_at: null },
+    ...{ procedure_name: null, procedure_version: null, input: null, parent_id: null, root_id: null, origin: null },
+    ...{ reopenings: 0, handed_over: 0, prior_end: null, pruned_at: null },
+    ...run,
+  };
 }
 
 /** False if the id is taken. */
@@ -46,55 +69,78 @@ export async function updateRun(trx: Db, id: string, change: Partial<RunRow>): P
   await trx.updateTable('runs').set(change).where('id', '=', id).execute();
 }
 
-export async function listRuns(
-  db: Db,
-  { status, agent, ...paging }: Paging & { status?: RunStatus | undefined; agent?: string | undefined },
-): Promise<Page<RunRow>> {
+export interface RunFilter {
+  status?: RunStatus | undefined;
+  agent?: string | undefined;
+  procedure?: string | undefined;
+  schedule?: string | undefined;
+  /** Of their start. */
+  since?: number | undefined;
+  before?: number | undefined;
+  attention?: boolean | undefined;
+}
+
+/**
+ * A failure that nothing has taken up, an effect whose outcome nobody knows, or a request that waits and whose
+ * mail did not arrive.
+ */
+function needingAttention(db: Db) {
+  const now = Date.now();
+  const failed = db
+    .selectFrom('runs as failed')
+    .select('failed.id')
+    .where('failed.status', '=', 'failed')
+    .where('failed.pruned_at', 'is', null)
+    .where((eb) =>
+      eb.not(
+        eb.exists(eb.selectFrom('runs as child').select('child.id').whereRef('child.parent_id', '=', 'failed.id')),
+      ),
+    );
+  const unknown = db
+    .selectFrom('effects')
+    .innerJoin('runs as owner', 'owner.id', 'run_id')
+    .select('run_id as id')
+    .where('effects.status', 'in', ['running', 'unknown'])
+    .where('lease_until', '<', now)
+    .where((eb) => eb.or([eb('recheck_at', 'is', null), eb('owner.status', 'not in', LIVE_STATUSES)]));
+  const unmailed = db
+    .selectFrom('approvals')
+    .innerJoin('requests', 'approval_id', 'approvals.id')
+    .innerJoin('notices', 'request_id', 'requests.id')
+    .select('run_id as id')
+    .where((eb) => eb.and({ 'approvals.status': 'pending', 'notices.number': 0 }))
+    .where('decision', 'is', null)
+    .where((eb) => eb.or([eb('bounce', 'is not', null), eb('notices.error', 'is not', null)]));
+  return failed.union(unknown).union(unmailed);
+}
+
+export async function listRuns(db: Db, filter: Paging & RunFilter): Promise<Page<RunRow>> {
+  const { status, agent, procedure, schedule, since, before, attention, ...paging } = filter;
   let query = db.selectFrom('runs').selectAll();
   if (status !== undefined) query = query.where('status', '=', status);
   if (agent !== undefined) query = query.where('agent', '=', agent);
+  if (procedure !== undefined) query = query.where('procedure_name', '=', procedure);
+  if (schedule !== undefined) query = query.where('schedule', '=', schedule);
+  if (since !== undefined) query = query.where('created_at', '>=', since);
+  if (before !== undefined) query = query.where('created_at', '<', before);
+  if (attention) query = query.where('id', 'in', needingAttention(db));
   const rows = await newestFirst(db, query, { table: 'runs', time: 'created_at', id: 'id' }, paging);
   return toPage(rows, paging.limit, ({ id }) => id);
 }
 
-/** A script keeps its own count, so this does not grow with the size of its journal. */
-async function countToolCalls(db: Db, runId: string): Promise<number> {
-  const counts = await db
-    .selectNoFrom((eb) => [
-      eb
-        .selectFrom('calls')
-        .select(eb.fn.countAll().as('n'))
-        .where('run_id', '=', runId)
-        .where('seq', '=', 1)
-        .where('via', '=', 'model')
-        .as('direct'),
-      eb
-        .selectFrom('scripts')
-        .select((scripts) => scripts.fn.sum('calls').as('n'))
-        .where('run_id', '=', runId)
-        .as('scripted'),
-      eb.selectFrom('effects').select(eb.fn.countAll().as('n')).where('run_id', '=', runId).as('effects'),
-    ])
-    .executeTakeFirstOrThrow();
-  return Number(counts.direct) + Number(counts.scripted) + Number(counts.effects);
+export function procedureOf({
+  procedure_name: name,
+  procedure_version: version,
+}: Pick<RunRow, 'procedure_name' | 'procedure_version'>): VersionRef | null {
+  return name === null || version === null ? null : { name, version };
 }
 
-export async function describeRun(db: Db, row: RunRow): Promise<Run> {
-  const { turns, tokens, dollars } = await usageOf(db, row.id);
-  return {
-    id: row.id,
-    agent: row.agent,
-    task: JSON.parse(row.task),
-    requestedBy: row.requested_by,
-    status: row.status,
-    reason: row.reason,
-    result: readText(row.result),
-    error: readText(row.error),
-    modelCalls: turns,
-    toolCalls: await countToolCalls(db, row.id),
-    tokens: { ...tokens, total: totalTokens(tokens) },
-    dollars,
-    createdAt: isoTime(row.created_at),
-    endedAt: row.ended_at === null ? null : isoTime(row.ended_at),
-  };
+/** Oldest first. */
+export function liveRuns(db: Db): Promise<Pick<RunRow, 'id' | 'created_at'>[]> {
+  return db
+    .selectFrom('runs')
+    .select(['id', 'created_at'])
+    .where('status', 'in', LIVE_STATUSES)
+    .orderBy('created_at')
+    .execute();
 }

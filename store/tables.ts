@@ -11,6 +11,7 @@ import type {
   Verdict,
 } from '../core/records.ts';
 import type { Caller } from '../core/tool.ts';
+import type { ProcedureTables } from './procedure-tables.ts';
 
 /**
  * JSON in a text column. All free text is stored this way too: SQLite's driver cuts a string at a NUL,
@@ -18,7 +19,7 @@ import type { Caller } from '../core/tool.ts';
  */
 export type JsonText = string;
 /** Milliseconds since 1970. */
-type Time = number;
+export type Time = number;
 
 export interface RunRow {
   id: string;
@@ -34,10 +35,30 @@ export interface RunRow {
   last_event: number;
   created_at: Time;
   ended_at: Time | null;
+  kind: Run['kind'];
+  procedure_name: string | null;
+  procedure_version: number | null;
+  /** A procedure's parameters. */
+  input: JsonText | null;
+  schedule: string | null;
+  /** Of what was asked for, to know the same request again when the content is pruned. */
+  request_hash: string;
+  /** For a fork or a fallback: the run that it came from, the first of their line, and how it began. */
+  parent_id: string | null;
+  root_id: string | null;
+  origin: JsonText | null;
+  /** How often a replay or a retry has opened it again. */
+  reopenings: number;
+  /** While this is behind `reopenings`, what Temporal says is of the workflow before. */
+  handed_over: number;
+  /** While the run is open only to retry a line: the end that it goes back to. */
+  prior_end: JsonText | null;
+  pruned_at: Time | null;
 }
 
 export interface TurnRow {
   run_id: string;
+  /** Negative for one that a replay has superseded: it is out of the transcript, and its cost still counts. */
   turn: number;
   content: JsonText;
   stop_reason: string | null;
@@ -49,6 +70,8 @@ export interface TurnRow {
   microdollars: number | null;
   /** The tool results that answered this turn. Set once, before the next turn is asked for. */
   results: JsonText | null;
+  /** 1 for a fork's copy of its parent's turn, which cost it nothing. */
+  inherited: 0 | 1;
   created_at: Time;
 }
 
@@ -60,6 +83,8 @@ interface StepColumns {
 
 export interface ScriptRow extends StepColumns {
   name: string;
+  /** Set when the script is this version of the procedure `name`. */
+  procedure_version: number | null;
   code: JsonText;
   input: JsonText;
   /** The version of the journal's format and of the sandbox's behaviour. */
@@ -139,6 +164,8 @@ export interface LineRow extends StepColumns {
   expires_at: Time | null;
   /** Set while an approved line cannot begin, for a cause that may pass. */
   retry_at: Time | null;
+  /** For a `matched` line: the line of a related run whose effect is this one's too. */
+  same_as: string | null;
 }
 
 /** What one approver is asked in one approval. */
@@ -208,6 +235,7 @@ export interface SignatureRow {
 export interface AuditRow {
   seq: number;
   at: Time;
+  /** Empty for an entry that belongs to no run. */
   run_id: string;
   kind: AuditKind;
   subject: string;
@@ -238,6 +266,8 @@ export interface EffectRow {
   output: JsonText | null;
   error: JsonText | null;
   resolved_by: string | null;
+  /** 1 for a failed effect that an operator has cleared for another attempt. Its line is open again. */
+  reopened: 0 | 1;
   started_at: Time;
   updated_at: Time;
 }
@@ -246,17 +276,36 @@ export interface EffectRow {
 export interface OutboxRow {
   id: string;
   run_id: string;
-  kind: 'start' | 'decided' | 'resolved' | 'cancel';
+  kind: 'start' | 'reopen' | 'decided' | 'resolved' | 'cancel';
   subject: string | null;
   attempts: number;
   due_at: Time;
 }
 
-interface Tables {
+/** A mail to the operators. */
+export interface AlertRow {
+  id: string;
+  run_id: string | null;
+  created_at: Time;
+  /** Null once it has gone. */
+  due_at: Time | null;
+  attempts: number;
+  subject: string;
+  text: JsonText;
+}
+
+export interface PauseRow {
+  agent: string;
+  paused_by: string | null;
+  reason: JsonText | null;
+  paused_at: Time;
+}
+
+interface Tables extends ProcedureTables {
   meta: { name: string; value: string };
   runs: RunRow;
-  /** Model, system prompt and tool list, frozen when the run starts. */
-  prompts: { run_id: string; prompt: JsonText };
+  /** Model, system prompt and tool list, frozen when the run starts, and the version behind each procedure's tool. */
+  prompts: { run_id: string; prompt: JsonText; procedures: JsonText };
   events: { run_id: string; seq: number; at: Time; kind: RunEvent['kind']; subject: string | null; text: JsonText };
   turns: TurnRow;
   scripts: ScriptRow;
@@ -272,6 +321,8 @@ interface Tables {
   effects: EffectRow;
   effect_keys: { tool: string; key_hash: string; line_id: string };
   outbox: OutboxRow;
+  alerts: AlertRow;
+  pauses: PauseRow;
 }
 
 /** The database, or a transaction on it. */

@@ -1,16 +1,22 @@
 import type { Tokens } from '../core/price.ts';
 import type { TurnRef } from '../core/steps.ts';
+import { originOf } from './family.ts';
 import type { Db, JsonText, TurnRow } from './tables.ts';
 
-export async function findPrompt(db: Db, runId: string): Promise<JsonText | undefined> {
-  return (await db.selectFrom('prompts').select('prompt').where('run_id', '=', runId).executeTakeFirst())?.prompt;
+export function findPrompt(db: Db, runId: string): Promise<{ prompt: JsonText; procedures: JsonText } | undefined> {
+  return db.selectFrom('prompts').select(['prompt', 'procedures']).where('run_id', '=', runId).executeTakeFirst();
 }
 
 /** The first one stored wins. */
-export async function insertPrompt(db: Db, runId: string, prompt: JsonText): Promise<void> {
+export async function insertPrompt(
+  db: Db,
+  runId: string,
+  prompt: JsonText,
+  procedures: JsonText = '{}',
+): Promise<void> {
   await db
     .insertInto('prompts')
-    .values({ run_id: runId, prompt })
+    .values({ run_id: runId, prompt, procedures })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
@@ -34,14 +40,35 @@ export async function sealTurn(db: Db, { runId, turn }: TurnRef, results: JsonTe
     .execute();
 }
 
-export function turnsBefore(db: Db, { runId, turn }: TurnRef): Promise<Pick<TurnRow, 'content' | 'results'>[]> {
+export function turnsBefore(
+  db: Db,
+  { runId, turn }: TurnRef,
+): Promise<Pick<TurnRow, 'turn' | 'content' | 'results'>[]> {
   return db
     .selectFrom('turns')
-    .select(['content', 'results'])
+    .select(['turn', 'content', 'results'])
     .where('run_id', '=', runId)
+    .where('turn', '>', 0)
     .where('turn', '<', turn)
     .orderBy('turn')
     .execute();
+}
+
+export function lastTurn(db: Db, runId: string): Promise<TurnRow | undefined> {
+  const query = db.selectFrom('turns').selectAll().where('run_id', '=', runId).where('turn', '>', 0);
+  return query.orderBy('turn', 'desc').limit(1).executeTakeFirst();
+}
+
+/** The run in which a turn was carried out: this one, or for an inherited turn an ancestor. */
+export async function ownerOfTurn(db: Db, { runId, turn }: TurnRef): Promise<string> {
+  const row = await db
+    .selectFrom('turns')
+    .innerJoin('runs', 'runs.id', 'run_id')
+    .select(['parent_id', 'origin'])
+    .where((eb) => eb.and({ run_id: runId, turn, inherited: 1 }))
+    .executeTakeFirst();
+  const taken = row?.parent_id && turn < (originOf(row)?.turn ?? 0) ? row.parent_id : undefined;
+  return taken === undefined ? runId : ownerOfTurn(db, { runId: taken, turn });
 }
 
 export interface Usage {
@@ -62,7 +89,7 @@ export async function usageOf(db: Db, runId: string): Promise<Usage> {
       fn.sum('output_tokens').as('output'),
       fn.sum('microdollars').as('microdollars'),
     ])
-    .where('run_id', '=', runId)
+    .where((eb) => eb.and({ run_id: runId, inherited: 0 }))
     .executeTakeFirstOrThrow();
   return {
     turns: Number(sums.turns),

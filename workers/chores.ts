@@ -1,9 +1,13 @@
+import { sendAlert } from '../approvals/alerts.ts';
 import { createMailer } from '../approvals/mailer.ts';
 import { sendNotice } from '../approvals/postman.ts';
 import { type Backend, gateOf } from '../client/backend.ts';
 import { drain } from '../client/drain.ts';
+import { syncStopped } from '../client/relay.ts';
+import { activeVersions } from '../promotion/lifecycle.ts';
+import { dueAlerts } from '../store/alerts.ts';
 import { dueNotices } from '../store/notices.ts';
-import type { NoticeRow } from '../store/tables.ts';
+import type { AlertRow, NoticeRow } from '../store/tables.ts';
 import { Cleanup } from './cleanup.ts';
 import { startSweep } from './sweep.ts';
 
@@ -26,6 +30,9 @@ export function startChores(backend: Backend, options: ChoreOptions): Promise<{ 
     const { publicUrl, log } = options;
     const gate = await gateOf(backend);
     const { config, db } = gate;
+    if (config.procedures.size > 0) await (await import('../promotion/listed.ts')).registerListed(gate);
+    await activeVersions(gate);
+
     const mailer = createMailer(options.smtpUrl);
     cleanup.add(() => mailer.close());
     const replyTo = config.mail.replyTo ?? options.replyTo;
@@ -36,6 +43,13 @@ export function startChores(backend: Backend, options: ChoreOptions): Promise<{ 
       drain({ name: 'mail queue', pollMs: 200, batch: 5, due, handle: (notice) => sendNotice(office, notice) }, log)
         .stop,
     );
+    const alerts = {
+      due: (limit: number) => dueAlerts(db, limit),
+      handle: (alert: AlertRow) => sendAlert(office, alert, log),
+    };
+    cleanup.add(drain({ name: "operators' mail", pollMs: 1000, batch: 5, ...alerts }, log).stop);
+    const stopped = { due: () => syncStopped(backend).then(() => []), handle: async () => {} };
+    cleanup.add(drain({ name: 'list of stopped workflows', pollMs: 30_000, batch: 1, ...stopped }, log).stop);
     cleanup.add(startSweep(gate, log).stop);
     return { stop: () => cleanup.run() };
   });

@@ -5,7 +5,18 @@ import type { Activities } from '../activities/index.ts';
  * Each activity keeps its own time limits and stores its own failures, so Temporal's part is to notice a dead
  * worker and to retry without end. All of them can be repeated safely.
  */
-export const { askModel, callTool, runScript, readGate, runEffect, recordCancellation } = proxyActivities<Activities>({
+export const {
+  askModel,
+  callTool,
+  runScript,
+  readGate,
+  runEffect,
+  recordCancellation,
+  learn,
+  endProcedure,
+  endRetry,
+  beginScheduled,
+} = proxyActivities<Activities>({
   startToCloseTimeout: '7 days',
   heartbeatTimeout: '10 seconds',
   retry: { initialInterval: '1 second', maximumInterval: '1 minute' },

@@ -37,3 +37,7 @@ export function paged(command: Command, defaultLimit = '50'): Command {
 export function status(choices: readonly string[], description = 'only those with this status'): Option {
   return new Option('--status <status>', description).choices(choices);
 }
+
+export function acting(command: Command): Command {
+  return command.option('--as <email>', 'who does this, for the audit trail');
+}

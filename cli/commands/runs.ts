@@ -4,14 +4,6 @@ import { paged, run, status } from './parts.ts';
 
 export function addRuns(program: Command): void {
   const code = () => import('../runs.ts');
-  program
-    .command('run <agent> <task>')
-    .description('start a run and follow it to its end')
-    .option('--detach', 'start it and return')
-    .option('--id <id>', 'the same id with the same request starts only one run')
-    .option('--as <email>', 'who asks for the run; they cannot approve it')
-    .action(run(code, 'start'));
-
   const runs = program.command('runs').description('look at runs, or cancel one');
   paged(runs.command('list').description('list runs, newest first'))
     .addOption(status(RUN_STATUSES))

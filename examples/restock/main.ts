@@ -63,7 +63,7 @@ async function restock(stack: TestStack, options: Options, signal: AbortSignal):
     `Used ${modelCalls} turns, ${toolCalls} calls and ${tokens.total} tokens (${tokens.output} out, ${cached}).`,
   );
   if (decision === undefined) await new Promise((resolve) => setTimeout(resolve, LINGER_MS));
-  return status === 'completed' && (options.live || !result?.startsWith(CHECK_FAILED));
+  return status === 'completed' && (options.live || !String(result).startsWith(CHECK_FAILED));
 }
 
 async function main(options: Options): Promise<boolean> {

@@ -1,0 +1,57 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { derivedId } from '../core/ids.ts';
+import { type VersionRef, versionName } from '../core/procedure-records.ts';
+import { clip, wellFormed } from '../core/text.ts';
+import type { Contracts } from '../promotion/contracts.ts';
+import { activeVersions } from '../promotion/lifecycle.ts';
+import { originOf } from '../store/family.ts';
+import type { ProcedureRow } from '../store/procedure-tables.ts';
+import { getRun } from '../store/runs.ts';
+import { type Db, type RunRow, readText } from '../store/tables.ts';
+import { findPrompt } from '../store/turns.ts';
+import { agentOf, type Context } from './context.ts';
+
+const MOST_OFFERED = 40;
+const SOURCE_SHOWN = 2000;
+const LONGEST_TOOL_NAME = 64;
+
+export interface Offer {
+  tool: Anthropic.Tool;
+  procedure: VersionRef;
+}
+
+function descriptionOf({ config }: Context, row: ProcedureRow): string {
+  const proposes = Object.values(JSON.parse(row.tools) as Contracts).some(({ effect }) => effect === 'destructive');
+  const stated = config.procedures.get(versionName(row))?.description ?? readText(row.description);
+  return [
+    `Runs ${row.name}, a tested script. When it does the job, call it instead of writing that script again.`,
+    proposes && 'The lines that it proposes go for approval.',
+    stated ?? `These arguments are its \`input\`, and this is its code:\n${clip(JSON.parse(row.source), SOURCE_SHOWN)}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** The agent's active procedures as tools, for a run that is starting. */
+export async function offersFor(context: Context, run: RunRow): Promise<Offer[]> {
+  const { tools } = agentOf(context, run);
+  const parent =
+    originOf(run)?.kind === 'fallback' && run.parent_id ? await getRun(context.db, run.parent_id) : undefined;
+  const active = (await activeVersions(context, run.agent)).filter(({ name }) => name !== parent?.procedure_name);
+  const newest = active.sort((a, b) => (b.activated_at ?? 0) - (a.activated_at ?? 0)).slice(0, MOST_OFFERED);
+  return newest.map((row) => {
+    const plain = `procedure_${row.name}`;
+    const name = plain.length > LONGEST_TOOL_NAME || tools.has(plain) ? derivedId(plain.slice(0, 47), plain) : plain;
+    const tool = {
+      name,
+      description: wellFormed(descriptionOf(context, row)),
+      input_schema: JSON.parse(row.parameters),
+    };
+    return { tool, procedure: { name: row.name, version: row.version } };
+  });
+}
+
+/** The versions that a run was offered when it started, by the name of their tool. */
+export async function offeredTo(db: Db, runId: string): Promise<Map<string, VersionRef>> {
+  return new Map(Object.entries(JSON.parse((await findPrompt(db, runId))?.procedures ?? '{}')));
+}

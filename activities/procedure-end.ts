@@ -1,0 +1,93 @@
+import { type Tx, transact } from '../approvals/transaction.ts';
+import { endRun } from '../approvals/transitions.ts';
+import { type VersionRef, versionName } from '../core/procedure-records.ts';
+import { hasEnded, type RunEnd } from '../core/records.ts';
+import { PROCEDURE_STEP } from '../core/steps.ts';
+import { count } from '../core/text.ts';
+import { recordOutcome, whyItCannotRun } from '../promotion/lifecycle.ts';
+import { noteReviewEnd } from '../promotion/review.ts';
+import { findScript } from '../store/calls.ts';
+import { type LineWithEffect, linesOfRun, statusOf } from '../store/lines.ts';
+import { getVersion } from '../store/procedures.ts';
+import { getRun, procedureOf, updateRun } from '../store/runs.ts';
+import { readText } from '../store/tables.ts';
+import { agentOf, type Context } from './context.ts';
+import { handToAgent } from './fallback.ts';
+import { type Ended, endedOf } from './run-ends.ts';
+
+function reasonOf(line: LineWithEffect | undefined): string {
+  return readText(line?.effect_error ?? line?.reason ?? null) ?? '';
+}
+
+/** A rejection is an answer, so the run has completed. A line that nobody answered, or that failed, is work left undone. */
+async function outcomeOf({ trx, run }: Tx, procedure: VersionRef, lines: LineWithEffect[]): Promise<RunEnd> {
+  const script = await findScript(trx, { runId: run.id, ...PROCEDURE_STEP });
+  if (!script?.ended_at) {
+    return {
+      status: 'failed',
+      reason: 'procedure_unavailable',
+      error: whyItCannotRun(await getVersion(trx, procedure)),
+    };
+  }
+  if (script.result === null) return { status: 'failed', reason: 'script_error', error: readText(script.error) ?? '' };
+  const [failed = [], expired = []] = ['failed', 'expired'].map((status) =>
+    lines.filter((line) => statusOf(line) === status),
+  );
+  const of = `of ${count(lines.length, 'line')}`;
+  if (failed.length > 0) {
+    const error = `${failed.length} ${of} failed. The first was ${failed[0]?.tool} (${failed[0]?.id}): ${reasonOf(failed[0])}`;
+    return { status: 'failed', reason: 'line_failed', error };
+  }
+  if (expired.length > 0) {
+    return {
+      status: 'failed',
+      reason: 'approval_expired',
+      error: `${expired.length} ${of} expired. ${reasonOf(expired[0])}`,
+    };
+  }
+  return { status: 'completed', result: JSON.parse(script.result) };
+}
+
+async function close(context: Context, tx: Tx, procedure: VersionRef): Promise<void> {
+  const { trx, run } = tx;
+  const registry = { ...context, db: trx };
+  const lines = await linesOfRun(trx, run.id);
+  const end = await outcomeOf(tx, procedure, lines);
+  if (run.kind === 'review') {
+    await noteReviewEnd(registry, procedure, run.id, reasonOf(lines[0]));
+    return endRun(tx, end);
+  }
+  const failure = end.status === 'failed' && end.reason !== 'approval_expired' ? end : undefined;
+  // An operator who replays a run is watching it: that is no new failure, and it is theirs to take further.
+  const watched = run.reopenings > 0 || run.parent_id !== null;
+  if (end.status === 'completed' || (failure && failure.reason !== 'procedure_unavailable' && !watched)) {
+    await recordOutcome(registry, procedure, failure?.error);
+  }
+  await endRun(tx, end);
+  const fallback =
+    context.config.procedures.get(versionName(procedure))?.fallback ?? agentOf(context, run).promotion.fallback;
+  if (failure && fallback === 'agent' && !watched) await handToAgent(tx, procedure, failure.error, lines);
+}
+
+/** Ends a procedure's run, or its review, by what became of its script and its lines. */
+export async function endProcedure(context: Context, { runId }: { runId: string }): Promise<Ended> {
+  await transact(context, runId, async (tx) => {
+    const procedure = procedureOf(tx.run);
+    if (!hasEnded(tx.run.status) && procedure !== null) await close(context, tx, procedure);
+  });
+  return endedOf(await getRun(context.db, runId));
+}
+
+/** Closes a run that was open only for a retry. It ends as it had, unless it was a procedure's lines that decided that. */
+export async function endRetry(context: Context, { runId }: { runId: string }): Promise<Ended> {
+  await transact(context, runId, async (tx) => {
+    const { trx, run } = tx;
+    const procedure = procedureOf(run);
+    if (run.prior_end === null) return;
+    if (procedure === null || JSON.parse(run.prior_end).reason !== 'line_failed')
+      return endRun(tx, { status: 'cancelled' });
+    await updateRun(trx, runId, { prior_end: null });
+    return close(context, { ...tx, run: { ...run, prior_end: null } }, procedure);
+  });
+  return endedOf(await getRun(context.db, runId));
+}

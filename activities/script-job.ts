@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import type { Agent } from '../core/agent.ts';
+import { SCRIPT_TOOL } from '../core/check-tool.ts';
+import { jobName } from '../core/procedure.ts';
+import type { VersionRef } from '../core/procedure-records.ts';
+import { type Parsed, parse } from '../core/schema.ts';
+import { canRun, suspendIfDrifted, whyItCannotRun } from '../promotion/lifecycle.ts';
+import { parseParameters } from '../promotion/parameters.ts';
+import type { ProcedureRow } from '../store/procedure-tables.ts';
+import { getVersion } from '../store/procedures.ts';
+import type { JsonText, RunRow, ScriptRow } from '../store/tables.ts';
+import type { Context } from './context.ts';
+import { offeredTo } from './offers.ts';
+import type { ToolUse } from './tool-uses.ts';
+
+export const scriptInput = z.strictObject({
+  name: jobName.describe('A short snake_case name for the job. Use the same name whenever the job is the same.'),
+  code: z
+    .string()
+    .max(200_000)
+    .describe('JavaScript or TypeScript: the body of an async function, with top-level await and return.'),
+  input: z
+    .record(z.string(), z.unknown())
+    .nullish()
+    .describe('The values that vary between runs (ids, dates, thresholds). The code reads them as `input`.'),
+});
+
+/** What a script step is to run: code that the model wrote, or a procedure's. */
+export type Job = Pick<ScriptRow, 'name' | 'code' | 'input' | 'procedure_version'>;
+
+async function runnable(context: Context, ref: VersionRef): Promise<Parsed<ProcedureRow>> {
+  const row = await suspendIfDrifted(context, await getVersion(context.db, ref));
+  return canRun(row) ? { ok: true, value: row } : { ok: false, problem: whyItCannotRun(row) };
+}
+
+function jobOf({ name, version, source }: ProcedureRow, input: JsonText): Job {
+  return { name, code: source, input, procedure_version: version };
+}
+
+export async function jobOfProcedureRun(context: Context, run: RunRow, ref: VersionRef): Promise<Job | undefined> {
+  const row = await runnable(context, ref);
+  return row.ok ? jobOf(row.value, run.input ?? '{}') : undefined;
+}
+
+export async function jobOfUse(context: Context, run: RunRow, agent: Agent, use: ToolUse): Promise<Parsed<Job>> {
+  if (agent.scripts === null) return { ok: false, problem: 'This agent cannot run scripts.' };
+  const offered = (await offeredTo(context.db, run.id)).get(use.name);
+  if (offered !== undefined) {
+    const row = await runnable(context, offered);
+    if (!row.ok) return { ok: false, problem: `${row.problem} Do the job another way.` };
+    const input = await parseParameters(context.config, row.value, use.input);
+    return input.ok ? { ok: true, value: jobOf(row.value, input.value) } : input;
+  }
+  const args = parse(scriptInput, use.input);
+  if (!args.ok) return { ok: false, problem: `Invalid arguments for ${SCRIPT_TOOL}: ${args.problem}` };
+  const { name, code, input } = args.value;
+  return {
+    ok: true,
+    value: { name, code: JSON.stringify(code), input: JSON.stringify(input ?? {}), procedure_version: null },
+  };
+}

@@ -1,0 +1,34 @@
+import { messageOf } from '../core/errors.ts';
+import { visible } from '../core/text.ts';
+import { updateAlert } from '../store/alerts.ts';
+import type { AlertRow } from '../store/tables.ts';
+import { SEND_TIMEOUT_MS } from './mailer.ts';
+import type { PostOffice } from './postman.ts';
+
+const LONGEST_PAUSE_MS = 60_000;
+
+/** Sends one queued mail to today's operators. If that fails, it stays in the queue. */
+export async function sendAlert(
+  { db, config, mailer, from }: PostOffice,
+  due: AlertRow,
+  log: (message: string) => void,
+): Promise<void> {
+  const alert = { ...due, attempts: due.attempts + 1 };
+  if (!(await updateAlert(db, due, { attempts: alert.attempts, due_at: Date.now() + 2 * SEND_TIMEOUT_MS }))) return;
+  const { subject, run_id } = alert;
+  if (due.attempts === 0) {
+    const unsent = config.operators.length === 0 ? ' Nobody was mailed, since the config has no operators.' : '';
+    log(`${run_id === null ? '' : `Run ${run_id}: `}${subject}.${unsent}`);
+  }
+  const messageId = `<${alert.id}@${from.split('@')[1]}>`;
+  const text = `${visible(JSON.parse(alert.text))}\n`;
+  try {
+    // One mail to all: a server that refuses one address still takes it for the others.
+    const to = config.operators;
+    if (to.length > 0) await mailer.send({ from, to, replyTo: undefined, subject, messageId, references: [], text });
+    await updateAlert(db, alert, { due_at: null });
+  } catch (error) {
+    if (due.attempts === 0) log(`The mail to the operators failed, and is being retried: ${messageOf(error)}`);
+    await updateAlert(db, alert, { due_at: Date.now() + Math.min(500 * 2 ** alert.attempts, LONGEST_PAUSE_MS) });
+  }
+}

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { CountersignError } from '../core/errors.ts';
+import { contentHash, randomId } from '../core/ids.ts';
+import type { Json } from '../core/json.ts';
+import { address } from '../core/policy.ts';
+import { parseArguments } from '../core/schema.ts';
+import { wellFormed } from '../core/text.ts';
+import { findRun, getRun, newRun } from '../store/runs.ts';
+import { startRun } from '../store/start-run.ts';
+import type { RunRow } from '../store/tables.ts';
+import type { Backend } from './backend.ts';
+import { agentJob, type Job, procedureJob } from './jobs.ts';
+import { deliver } from './relay.ts';
+
+interface CommonOptions {
+  /** An id is used once: the same request again returns that run, and another is refused. Default a random one. */
+  id?: string;
+  /** The mail address of the person who asks for the run. They cannot approve its lines. */
+  as?: string;
+}
+
+export interface StartOptions extends CommonOptions {
+  agent: string;
+  /** At most 200,000 characters. */
+  task: string;
+}
+
+export interface ProcedureRunOptions extends CommonOptions {
+  /** Its parameters. Default `{}`. */
+  input?: Record<string, Json>;
+}
+
+export const runId = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][\w.:@-]{0,127}$/,
+    'must be up to 128 letters, digits and . _ : @ -, and start with a letter or digit',
+  )
+  .default(() => `run-${randomId(12)}`);
+
+export const taskText = z.string().max(200_000).regex(/\S/, 'is empty').transform(wellFormed);
+
+const common = { id: runId, as: address.optional() };
+const startOptions = z.strictObject({ ...common, agent: z.string(), task: taskText });
+const procedureOptions = z.strictObject({ ...common, input: z.json().default({}) });
+
+/** `job` is asked only for a new run: a request that was made before has its answer, whatever has changed since. */
+async function start(
+  backend: Backend,
+  { id, as }: { id: string; as?: string | undefined },
+  request: Json,
+  job: () => Promise<Job>,
+): Promise<RunRow> {
+  const { db } = backend;
+  const asked = { id, requested_by: as ?? null, request_hash: contentHash(request, as ?? null) };
+  if ((await findRun(db, id)) === undefined) {
+    const run = newRun({ ...(await job()), ...asked });
+    await backend.temporal.check();
+    const message = await db.transaction().execute((trx) => startRun(trx, run));
+    if (message !== undefined) await deliver(backend, message);
+  }
+  const run = await getRun(db, id);
+  if (run.request_hash === asked.request_hash) return run;
+  throw new CountersignError(
+    'refused',
+    `The id "${id}" belongs to a run with another agent, task, input or requester. Use a new id.`,
+  );
+}
+
+export function startAgent(backend: Backend, options: StartOptions): Promise<RunRow> {
+  const { agent, task, ...rest } = parseArguments(startOptions, options);
+  return start(backend, rest, { agent, task }, () => agentJob(backend, agent, task));
+}
+
+export function startProcedure(backend: Backend, procedure: string, options: ProcedureRunOptions): Promise<RunRow> {
+  const { input, ...rest } = parseArguments(procedureOptions, options);
+  return start(backend, rest, { procedure, input }, () => procedureJob(backend, procedure, input));
+}

@@ -1,0 +1,40 @@
+import type { FailureReason, Run } from './records.ts';
+
+const REPLAY = 'replay';
+
+/** What comes before a replay can succeed. */
+const REMEDIES: Record<FailureReason, string> = {
+  turn_limit: 'Raise the limit',
+  token_limit: 'Raise the limit',
+  dollar_limit: 'Raise the limit',
+  context_window: 'Fork it from a turn before the large result, with a note',
+  max_tokens: 'Raise maxOutputTokens',
+  refusal: 'Fork it with a note that explains the task',
+  unexpected_stop: REPLAY,
+  model_error: 'Put the cause right',
+  model_unavailable: 'Wait until the API is back',
+  spend_limit: "Raise the account's spend limit",
+  script_error: 'Put the tool or its data right',
+  line_failed: 'Put the cause right',
+  approval_expired: 'See that the approvers are there',
+  procedure_unavailable: 'Activate the procedure again',
+  not_started: '',
+  workflow_lost: REPLAY,
+  terminated: REPLAY,
+  timed_out: REPLAY,
+  workflow_failed: "Put right what Temporal's history names",
+};
+
+export function nextStepFor({ id, status, reason, lines, childIds, prunedAt }: Omit<Run, 'nextStep'>): string | null {
+  if (lines.unknown && (status !== 'running' || reason === 'unknown_effect')) {
+    return 'Find out what happened to each effect in `countersign effects list --status unknown`, and say so with `countersign effects resolve`.';
+  }
+  if (reason === 'paused') return 'Its effects are paused. `countersign resume` releases them.';
+  if (prunedAt !== null || (status !== 'failed' && status !== 'cancelled')) return null;
+  if (childIds.length > 0) return `It was taken up by run ${childIds.at(-1)}.`;
+  const remedy = status === 'cancelled' ? REPLAY : REMEDIES[reason as FailureReason];
+  const replay = `countersign runs replay ${id}`;
+  if (remedy === REPLAY) return `\`${replay}\` continues it, and repeats no effect.`;
+  if (remedy.startsWith('Fork')) return `${remedy}: \`${replay} --from STEP --note TEXT\`.`;
+  return remedy === '' ? null : `${remedy}, then continue it with \`${replay}\`.`;
+}

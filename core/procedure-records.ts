@@ -1,0 +1,73 @@
+import type { Json } from './json.ts';
+import type { JsonSchema } from './schema.ts';
+
+export const PROCEDURE_STATUSES = ['candidate', 'active', 'inactive', 'suspended', 'retired'] as const;
+export type ProcedureStatus = (typeof PROCEDURE_STATUSES)[number];
+
+export interface VersionRef {
+  name: string;
+  version: number;
+}
+
+export function versionName({ name, version }: VersionRef): string {
+  return `${name}@${version}`;
+}
+
+/** One version, or a script that is not yet one. */
+export interface Procedure {
+  /** `name@version`, or the id of a candidate that has no version. */
+  id: string;
+  name: string;
+  version: number | null;
+  agent: string;
+  status: ProcedureStatus;
+  /** Why it waits, was not promoted, or was suspended. */
+  reason: string | null;
+  /** Only while it has no version. */
+  progress: { runs: number; of: number } | null;
+  origin: 'promoted' | 'config';
+  /** The run in which it is, or was, reviewed. */
+  reviewRunId: string | null;
+  createdAt: string;
+}
+
+/** What a procedure relies on in one tool. */
+export interface ToolContract {
+  effect: 'read' | 'destructive';
+  input: JsonSchema;
+  output: JsonSchema | null;
+}
+
+export interface Cost {
+  modelCalls: number;
+  tokens: number;
+  dollars: number | null;
+}
+
+export interface ProcedureDetail extends Procedure {
+  description: string | null;
+  source: string;
+  parameters: JsonSchema | null;
+  tools: Record<string, ToolContract>;
+  /** The runs that it came from, each with the parameters that repeat it and with what the whole run cost. */
+  evidence: (Cost & { runId: string; step: string; input: Json })[];
+  /** Its own runs that completed, and their number times the mean cost of the runs that it came from. */
+  saved: Cost & { runs: number };
+}
+
+export interface Schedule {
+  name: string;
+  agent: string;
+  procedure: VersionRef | null;
+  task: string;
+  input: Json;
+  cron: string;
+  timeZone: string;
+  overlap: 'skip' | 'allow';
+  requestedBy: string | null;
+  /** `missing` if Temporal does not have it. Create it again, or delete it. */
+  status: 'active' | 'paused' | 'missing';
+  nextRunAt: string | null;
+  lastRunId: string | null;
+  createdAt: string;
+}

@@ -1,0 +1,44 @@
+import { CountersignError } from '../core/errors.ts';
+import type { ProcedureStatus } from '../core/procedure-records.ts';
+import { clip } from '../core/text.ts';
+import { countingCandidates, findCandidate } from '../store/candidates.ts';
+import type { CandidateRow, ProcedureRow } from '../store/procedure-tables.ts';
+import { getVersion, versionsWhere } from '../store/procedures.ts';
+import { type Db, readText } from '../store/tables.ts';
+
+/** Of `NAME` or `NAME@VERSION`. */
+export function splitName(text: string): { name: string; version: number | undefined } {
+  const [, name, version] = /^([\w-]{1,64})(?:@v?(\d{1,9}))?$/.exec(text) ?? [];
+  if (name !== undefined) return { name, version: version === undefined ? undefined : Number(version) };
+  throw new CountersignError(
+    'invalid',
+    `"${clip(String(text), 100)}" does not name a procedure. Give NAME or NAME@VERSION.`,
+  );
+}
+
+/** By its id, or else the one of that name that is furthest along. */
+export async function candidateNamed(db: Db, name: string): Promise<CandidateRow | undefined> {
+  const byId = await findCandidate(db, name);
+  return byId?.runs ? byId : (await countingCandidates(db, { name, limit: 1 }))[0];
+}
+
+/** Without a version: the newest one that has the first of these statuses that any has, or else the newest of all. */
+export async function findByName(db: Db, text: string, preferred: ProcedureStatus[]): Promise<ProcedureRow> {
+  const { name, version } = splitName(text);
+  if (version !== undefined) return getVersion(db, { name, version });
+  const versions = await versionsWhere(db, { name });
+  const found =
+    preferred.map((wanted) => versions.find(({ status }) => status === wanted)).find(Boolean) ?? versions[0];
+  if (found !== undefined) return found;
+  const candidate = await candidateNamed(db, name);
+  if (candidate === undefined) {
+    throw new CountersignError(
+      'not_found',
+      `There is no procedure "${name}". \`countersign procedures list\` shows them.`,
+    );
+  }
+  const why =
+    readText(candidate.problem) ??
+    `It has been seen in ${candidate.runs} of ${candidate.needed} runs, and \`countersign procedures promote ${name}\` makes one now.`;
+  throw new CountersignError('refused', `${name} is a candidate with no version yet. ${why}`);
+}

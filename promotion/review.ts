@@ -1,0 +1,72 @@
+import { isCountersignError, ToolError } from '../core/errors.ts';
+import { randomId } from '../core/ids.ts';
+import { type VersionRef, versionName } from '../core/procedure-records.ts';
+import { hasEnded } from '../core/records.ts';
+import { REVIEW_TOOL } from '../core/review-tool.ts';
+import { PROCEDURE_STEP } from '../core/steps.ts';
+import { claimScript, newScript } from '../store/calls.ts';
+import type { ProcedureRow } from '../store/procedure-tables.ts';
+import { evidenceOf, updateVersion } from '../store/procedures.ts';
+import { findRun, newRun } from '../store/runs.ts';
+import { startRun } from '../store/start-run.ts';
+import { writeText } from '../store/tables.ts';
+import type { Contracts } from './contracts.ts';
+import { activate, changeStatus, checkFit, lockVersion } from './lifecycle.ts';
+import { agentFor, inTransaction, type Registry } from './registry.ts';
+
+/** Starts a run whose one step has already proposed its one line: to activate this version. */
+async function openReview(registry: Registry, row: ProcedureRow, actor: string | undefined): Promise<void> {
+  const { db } = registry;
+  const { name, version, agent } = row;
+  const open = row.review_run === null ? undefined : await findRun(db, row.review_run);
+  if (open !== undefined && !hasEnded(open.status) && row.status === 'candidate') return;
+  checkFit(registry, row);
+
+  const id = `review-${randomId(12)}`;
+  const tools = Object.entries(JSON.parse(row.tools) as Contracts);
+  const having = (wanted: string): string[] =>
+    tools.filter(([, { effect }]) => effect === wanted).map(([tool]) => tool);
+  const input = {
+    name,
+    version,
+    reads: having('read'),
+    proposes: having('destructive'),
+    parameters: JSON.parse(row.parameters).properties ?? {},
+    fromRuns: (await evidenceOf(db, row)).map(({ run_id }) => run_id),
+    source: JSON.parse(row.source).split('\n'),
+  };
+  const task = JSON.stringify(`Review the procedure ${versionName(row)}. Its source was written by the model.`);
+  const about = { procedure_name: name, procedure_version: version };
+  await startRun(db, newRun({ ...about, id, kind: 'review', agent, task, requested_by: actor ?? null }));
+  const lines = JSON.stringify([{ tool: REVIEW_TOOL, input, raw: input }]);
+  const done = { code: '""', input: '{}', format: 0, result: 'null', lines, ended_at: Date.now() };
+  await claimScript(db, newScript({ runId: id, ...PROCEDURE_STEP }, { name: 'review', ...done }));
+  const reason = writeText(`It waits for review, in run ${id}.`);
+  await changeStatus(registry, row, { status: 'candidate', reason, review_run: id }, actor);
+}
+
+/** In a transaction that holds its name. Where promotions are reviewed, not even an operator skips that. */
+export function activateOrReview(registry: Registry, row: ProcedureRow, actor?: string): Promise<void> {
+  const unsigned = row.origin === 'promoted' && row.activated_at === null;
+  const reviewed = agentFor(registry, row).promotion.review !== undefined;
+  return unsigned && reviewed ? openReview(registry, row, actor) : activate(registry, row, actor);
+}
+
+/** The effect of a review's line. */
+export function activateReviewed(registry: Registry, { name, version }: VersionRef): Promise<void> {
+  return inTransaction(registry, async (inside) => {
+    const row = await lockVersion(inside, { name, version });
+    if (row.activated_at !== null) return;
+    if (row.status !== 'candidate') throw new ToolError(`${versionName(row)} has been ${row.status} meanwhile.`);
+    await activate(inside, row).catch((error: unknown) => {
+      throw isCountersignError(error) ? new ToolError(error.message) : error;
+    });
+  });
+}
+
+/** In a transaction. */
+export async function noteReviewEnd(registry: Registry, ref: VersionRef, runId: string, why: string): Promise<void> {
+  const row = await lockVersion(registry, ref);
+  if (row.status !== 'candidate' || row.review_run !== runId) return;
+  await updateVersion(registry.db, row, { reason: writeText(`Its review did not pass. ${why}`) });
+}

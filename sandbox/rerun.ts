@@ -1,0 +1,56 @@
+import type { Agent } from '../core/agent.ts';
+import type { Recording } from '../core/recording.ts';
+import { scriptLimitsSchema } from '../core/script-limits.ts';
+import { clip } from '../core/text.ts';
+import { scriptTools } from './declarations.ts';
+import type { JournalEntry } from './dispatcher.ts';
+import type { Sandbox } from './sandbox.ts';
+
+class Unrecorded extends Error {}
+
+/**
+ * Runs a script with only its journal to answer it, and so touches no tool. Says how it differs from its
+ * recording: in its calls, in its result to the byte, or in its lines.
+ */
+export async function rerun(
+  sandbox: Sandbox,
+  { code, input, clock, journal, result, lines }: Recording,
+  { tools, scripts }: Pick<Agent, 'tools' | 'scripts'>,
+): Promise<string | undefined> {
+  const limits = scripts ?? scriptLimitsSchema.parse({});
+  const usable = scriptTools(tools.values());
+  const names = { tools: usable.tools.map(({ name }) => name), propose: usable.propose.map(({ name }) => name) };
+  const refuse = async (call: { name: string; input: string } | undefined): Promise<never> => {
+    throw new Unrecorded(`It calls ${call?.name}(${clip(call?.input ?? '', 200)}), which its journal does not have.`);
+  };
+  try {
+    const outcome = await sandbox.run(
+      { code, input, clock, names, limits },
+      {
+        signal: new AbortController().signal,
+        recorded: journal as AsyncIterable<JournalEntry[]>,
+        call: refuse,
+        append: ([entry]) => refuse(entry),
+      },
+    );
+    if (outcome.kind === 'failed') {
+      const diverged = outcome.error.match(/its call \d+ differs from its journal/)?.[0];
+      if (diverged !== undefined) return `It makes other calls: ${diverged}.`;
+      return result === null ? undefined : `It fails: ${outcome.error}`;
+    }
+    // One that returned can still have failed, over a line that its tool refused.
+    if (result === null) return undefined;
+    if (outcome.result !== result) return `It returns ${clip(outcome.result, 200)}, and not ${clip(result, 200)}.`;
+    const proposed = outcome.proposals.map(({ tool, input }) => `${tool}(${input})`);
+    const recorded = lines.map(({ tool, input }) => `${tool}(${JSON.stringify(input)})`);
+    if (proposed.length !== recorded.length) return `It proposes ${proposed.length} lines, and not ${recorded.length}.`;
+    const at = proposed.findIndex((line, index) => line !== recorded[index]);
+    return at < 0
+      ? undefined
+      : `Its line ${at + 1} is ${clip(proposed[at] ?? '', 200)}, and not ${clip(recorded[at] ?? '', 200)}.`;
+  } catch (error) {
+    // A script that was stopped at a limit has a journal that ends early.
+    if (error instanceof Unrecorded) return result === null ? undefined : error.message;
+    throw error;
+  }
+}

@@ -1,0 +1,44 @@
+import { derivedId } from '../core/ids.ts';
+import type { Json } from '../core/json.ts';
+import type { AlertRow, Db } from './tables.ts';
+
+export interface Alert {
+  /** Operators are told once of each. */
+  about: Json[];
+  runId?: string;
+  /** Of nothing that a tool, a task or the model wrote. */
+  subject: string;
+  text: string;
+}
+
+/** Queues a mail to the operators. Call it in the transaction that gives cause for it. */
+export async function alertOperators(trx: Db, { about, runId, subject, text }: Alert): Promise<void> {
+  const now = Date.now();
+  await trx
+    .insertInto('alerts')
+    .values({
+      id: derivedId('al', ...about),
+      run_id: runId ?? null,
+      created_at: now,
+      due_at: now,
+      attempts: 0,
+      subject,
+      text: JSON.stringify(text),
+    })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export function dueAlerts(db: Db, limit: number): Promise<AlertRow[]> {
+  return db.selectFrom('alerts').selectAll().where('due_at', '<=', Date.now()).orderBy('due_at').limit(limit).execute();
+}
+
+/** False if another process has begun an attempt since the row was read. */
+export async function updateAlert(db: Db, { id, attempts }: AlertRow, change: Partial<AlertRow>): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('alerts')
+    .set(change)
+    .where((eb) => eb.and({ id, attempts }))
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows === 1n;
+}

@@ -1,0 +1,70 @@
+import { type EffectStatus, type GateStatus, LIVE_STATUSES } from '../core/records.ts';
+import type { Db, JsonText, RunRow } from './tables.ts';
+
+// A family is a run with all its forks and fallbacks. At most one of them is alive at a time.
+
+type Member = Pick<RunRow, 'id' | 'root_id'>;
+
+/** How a fork or fallback began. */
+export interface Origin {
+  kind: 'fork' | 'fallback';
+  /** The turns before this one were carried out by its parent. */
+  turn: number;
+  /** Each is given to the model just before its turn. */
+  notes: { turn: number; text: string }[];
+  /** In the turns that it took over. */
+  failedCalls: number;
+}
+
+export function originOf(run: Pick<RunRow, 'origin'>): Origin | undefined {
+  return run.origin === null ? undefined : JSON.parse(run.origin);
+}
+
+export function rootOf(run: Member): string {
+  return run.root_id ?? run.id;
+}
+
+function members(db: Db, run: Member) {
+  return db.selectFrom('runs').where((eb) => eb.or([eb('id', '=', rootOf(run)), eb('root_id', '=', rootOf(run))]));
+}
+
+export function familyOf(db: Db, run: Member): Promise<RunRow[]> {
+  return members(db, run).selectAll().orderBy('created_at').execute();
+}
+
+export function liveMember(db: Db, run: Member): Promise<RunRow | undefined> {
+  return members(db, run).selectAll().where('status', 'in', LIVE_STATUSES).executeTakeFirst();
+}
+
+export async function childrenOf(db: Db, runId: string): Promise<string[]> {
+  const rows = await db.selectFrom('runs').select('id').where('parent_id', '=', runId).orderBy('created_at').execute();
+  return rows.map(({ id }) => id);
+}
+
+/** One revision of a line of the family, with the status of its own effect. */
+export interface KinLine {
+  id: string;
+  run_id: string;
+  turn: number;
+  call_hash: string;
+  status: GateStatus;
+  reason: JsonText | null;
+  same_as: string | null;
+  effect_status: EffectStatus | null;
+}
+
+/** In the order in which they were proposed. */
+export function linesOfRuns(db: Db, runIds: string[]): Promise<KinLine[]> {
+  return db
+    .selectFrom('lines')
+    .innerJoin('runs', 'runs.id', 'lines.run_id')
+    .leftJoin('effects', 'line_id', 'lines.id')
+    .select(['lines.id', 'lines.run_id', 'turn', 'call_hash', 'lines.status', 'lines.reason', 'same_as'])
+    .select('effects.status as effect_status')
+    .where('lines.run_id', 'in', runIds)
+    .orderBy('runs.created_at')
+    .orderBy('turn')
+    .orderBy('position')
+    .orderBy('seq')
+    .execute();
+}

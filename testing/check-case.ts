@@ -1,0 +1,28 @@
+import { CountersignError } from '../core/errors.ts';
+import type { ProcedureDefinition } from '../core/procedure.ts';
+import type { RecordedCase } from '../core/recording.ts';
+import { parseWith } from '../core/schema.ts';
+import { sourceOf } from '../promotion/listed.ts';
+import { rerun } from '../sandbox/rerun.ts';
+import { withSandbox } from '../sandbox/with-sandbox.ts';
+
+const CHECK_TIMEOUT_MS = 30_000;
+
+/**
+ * Runs a procedure in the sandbox, with a recorded case in place of its tools. Throws unless it makes the same
+ * calls in the same order, returns the same, and proposes the same lines.
+ */
+export async function checkCase(
+  procedure: ProcedureDefinition,
+  { runId, input, calls, ...rest }: RecordedCase,
+): Promise<void> {
+  const parsed = await parseWith(procedure.input, input, CHECK_TIMEOUT_MS);
+  const recording = { ...rest, code: sourceOf(procedure).source, journal: [calls] };
+  const difference = parsed.ok
+    ? await withSandbox((sandbox) =>
+        rerun(sandbox, { ...recording, input: JSON.stringify(parsed.value) }, { tools: new Map(), scripts: null }),
+      )
+    : `It refuses its input: ${parsed.problem}.`;
+  if (difference !== undefined)
+    throw new CountersignError('refused', `${procedure.name} does not repeat run ${runId}. ${difference}`);
+}
