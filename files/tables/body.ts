@@ -1,5 +1,6 @@
-import { letterOf, quote, type Row, rowsNamed, textOf, Unreadable } from './grid.ts';
-import { filled, isLabel } from './header.ts';
+import { letterOf, type Row, rowsNamed, textOf, Unreadable } from './grid.ts';
+import { filled, isLabel, shown } from './header.ts';
+import { unitIn } from './numbers.ts';
 import type { TableOptions } from './options.ts';
 
 const TOTAL = /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|zwischensumme)\s*:?$/i;
@@ -13,11 +14,17 @@ function isTotal(row: Row, header: Row): boolean {
   return rest.length + 1 < filled(header).length || !rest.some(isLabel);
 }
 
+function checkStart([first]: Row[], header: Row): void {
+  const isUnit = (text: string): boolean => /^(%|\[\D+\]|\(\D+\))$/.test(text) || unitIn(text) === text;
+  if (first === undefined || filled(header).length < 2 || !filled(first).map(textOf).every(isUnit)) return;
+  throw new Unreadable(`Row ${shown(first)} looks like units. Give the option skipRows: [${first.number}].`);
+}
+
 function checkEnd(rows: Row[], header: Row): void {
   const total = rows.find((row) => isTotal(row, header));
   if (total !== undefined) {
     throw new Unreadable(
-      `Row ${total.number} (${quote(filled(total).map(textOf).join(', '))}) looks like a total. Give the option ` +
+      `Row ${shown(total)} looks like a total. Give the option ` +
         'lastRow, with the last row to read, and skipRows for any totals above that.',
     );
   }
@@ -27,7 +34,7 @@ function checkEnd(rows: Row[], header: Row): void {
   if (last === undefined || next === undefined || half < 1) return;
   if (next.number > last.number + 1 || (filled(next).length === 1 && half > 1)) {
     throw new Unreadable(
-      `Row ${next.number} (${quote(filled(next).map(textOf).join(', '))}) looks like a note below the table. Give ` +
+      `Row ${shown(next)} looks like a note below the table. Give ` +
         `the option lastRow: ${last.number} to leave it out, or ${rows.at(-1)?.number} to read it.`,
     );
   }
@@ -56,6 +63,7 @@ export function bodyOf(all: Row[], header: Row | undefined, options: TableOption
         `row ${header.number}. Put quotes around cells that hold the delimiter, or give headerRow, delimiter or skipRows.`,
     );
   }
+  if (options.headerRow === undefined) checkStart(rows, header);
   if (options.lastRow === undefined) checkEnd(rows, header);
 
   const above = all.filter(({ number }) => number < after);

@@ -16,7 +16,8 @@ function cellOf(field: string): string {
 }
 
 async function split(text: string, options: Options, onRow: (row: Row) => void): Promise<void> {
-  const parser = new Parser({
+  let allFields = 0;
+  const parser: Parser & { state?: object } = new Parser({
     record_delimiter: ['\r\n', '\n', '\r'],
     relax_column_count: true,
     skip_empty_lines: true,
@@ -26,6 +27,10 @@ async function split(text: string, options: Options, onRow: (row: Row) => void):
     on_record: (fields, { records, empty_lines }) => {
       if (fields.length > SHEET.columns) throw tooMany(MOST.columns, 'column');
       if (records > SHEET.rows) throw tooMany(MOST.rows, 'row');
+      allFields += fields.length;
+      if (allFields > 2 * MOST.cells) throw tooMany(MOST.cells, 'cell');
+      // The parser builds and discards an error for each row unlike the first. Under a title, that doubles the time.
+      Object.assign(parser.state ?? {}, { expectedRecordLength: fields.length });
       onRow({ number: records + empty_lines, cells: fields.map(cellOf), fields: fields.length });
       return null;
     },

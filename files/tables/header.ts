@@ -1,6 +1,6 @@
 import { letterOf, quote, type RawCell, type Row, textOf, Unreadable } from './grid.ts';
 
-const SEARCHED_ROWS = 50;
+export const SEARCHED_ROWS = 50;
 
 /** Whether a cell could name a column: it is no number or date, though it may be a year. */
 export function isLabel(cell: RawCell): boolean {
@@ -17,19 +17,25 @@ export function nameOf(cell: RawCell | undefined): string {
 }
 
 export function fold(name: string): string {
-  return nameOf(name).toLowerCase();
+  return nameOf(name).toLowerCase().replace(/[ _]/g, '');
+}
+
+export function holdsNames(row: Row, wanted: string[]): boolean {
+  const names = new Set(row.cells.map((cell) => fold(textOf(cell))));
+  return wanted.every((name) => names.has(fold(name)));
 }
 
 export function filled(row: Row): RawCell[] {
   return row.cells.filter(Boolean);
 }
 
-function shown(row: Row): string {
-  return `row ${row.number} (${quote(filled(row).map(textOf).join(', '))})`;
+/** A row's number and its first words. */
+export function shown(row: Row): string {
+  return `${row.number} (${quote(filled(row).map(textOf).join(', '))})`;
 }
 
 function eitherOf(one: Row, other: Row): Unreadable {
-  return new Unreadable(`The header could be ${shown(one)} or ${shown(other)}. Give the option headerRow.`);
+  return new Unreadable(`The header could be row ${shown(one)} or row ${shown(other)}. Give the option headerRow.`);
 }
 
 /** A title, a comment, or a line such as "Period:, March". */
@@ -67,19 +73,15 @@ function headerByShape(rows: [Row, ...Row[]]): Row {
 /** The names that the caller asked for are the best evidence. Without them, it goes by the shape of the rows. */
 export function findHeader(all: [Row, ...Row[]], wanted: string[]): Row {
   const rows = all.slice(0, SEARCHED_ROWS) as [Row, ...Row[]];
-  const holdsWanted = (row: Row): boolean => {
-    const names = new Set(filled(row).map((cell) => fold(textOf(cell))));
-    return wanted.every((name) => names.has(fold(name)));
-  };
   // One name alone may also stand in a title or a summary.
-  const named = wanted.length > 0 ? rows.filter(holdsWanted) : [];
+  const named = wanted.length > 0 ? rows.filter((row) => holdsNames(row, wanted)) : [];
   const [widest] = named.sort((a, b) => filled(b).length - filled(a).length);
   if (widest !== undefined) return widest;
 
   const header = headerByShape(rows);
   if (filled(header).every(isLabel)) return header;
   throw new Unreadable(
-    `The header seems to be missing: ${shown(header)} holds numbers or dates. Give the option headerRow: its ` +
+    `The header seems to be missing: row ${shown(header)} holds numbers or dates. Give the option headerRow: its ` +
       'number, or 0 if there is none.',
   );
 }
@@ -89,7 +91,7 @@ export interface Column {
   index: number;
 }
 
-/** Columns with neither name nor values are dropped. Those that share a name all get their letter, so none is meant by mistake. */
+/** Drops columns with neither name nor values. Namesakes all get their letter, so that none is taken by mistake. */
 export function columnsOf(header: RawCell[], body: Row[], notes: string[]): Column[] {
   const names = Array.from(header, nameOf);
   for (const { cells } of body) {

@@ -59,9 +59,9 @@ test('the same sheet gives the same typed rows as CSV and as a workbook', async 
       { 'Staff no': '12345', Name: 'two\nlines', Date: '2025-03-01', Amount: -1999, VAT: null, Paid: false },
     ],
     rowNumbers: [4, 5, 6],
-    notes: ['Skipped above the header: row 1.'],
+    notes: ['Read the sheet "Claims", of "Claims", "Sheet2", "Lists".', 'Skipped above the header: row 1.'],
   });
-  expect(await read(csv, { columns })).toEqual(table);
+  expect(await read(csv, { columns })).toEqual({ ...table, notes: table.notes.slice(1) });
 });
 
 test.for([
@@ -69,6 +69,7 @@ test.for([
   ['1,2\n', /header seems to be missing.*headerRow/, { headerRow: 0 }, [{ A: '1', B: '2' }]],
   ['Who,,What\na,b,c\n1,2,3\n', /could be row 1 .* or row 2/, { headerRow: 2 }, [{ a: '1', b: '2', c: '3' }]],
   ['a,b\nx,1\ny,12,50\n', /Row 3 has a value in column C/, { skipRows: [3] }, [{ a: 'x', b: '1' }]],
+  ['a,b\n,EUR\nx,1\n', /Row 2 .* units.*skipRows/, { skipRows: [2] }, [{ a: 'x', b: '1' }]],
   ['a,b\nx,1\nTotal,1\n', /Row 3 .* total.*lastRow/, { lastRow: 2 }, [{ a: 'x', b: '1' }]],
   ['a,b\nx,1\n\nPrinted today\n', /Row 4 .* lastRow: 2/, { lastRow: 2 }, [{ a: 'x', b: '1' }]],
   [Buffer.from('a\n\xe9\x80\n', 'latin1'), /not UTF-8.*windows-1252/, { encoding: 'windows-1252' }, [{ a: 'é€' }]],
@@ -120,8 +121,8 @@ test('a mark inside a single column, empty cells between tabs, and a vendor call
 });
 
 test('columns go by the spelling that was asked for, and each row by its own currency', async () => {
-  const columns = { amount: { type: 'minor', decimal: '.', currencyColumn: 'currency' } };
-  const { rows } = await read('AMOUNT,Currency\n1.5,EUR\n1500,jpy\n1.500,KWD\n', { columns, onlyColumns: true });
+  const columns = { amount: { type: 'minor', decimal: '.', currencyColumn: 'paid_in' } };
+  const { rows } = await read('AMOUNT,Paid in\n1.5,EUR\n1500,jpy\n1.500,KWD\n', { columns, onlyColumns: true });
   expect(rows).toEqual([{ amount: 150 }, { amount: 1500 }, { amount: 1500 }]);
 });
 
@@ -197,21 +198,21 @@ test('text and JSON lose their BOM and nothing else', () => {
   expect(() => readJson(Buffer.from('[{"id":12345678901234567890}]'), 'a.json')).toThrow('"id" is too long');
 });
 
-test('written rows keep their numbers, and formulas stay text', () => {
+test('written rows keep their numbers, and formulas stay text', async () => {
   const rows = [
     { '=a': '=1+1', n: -5, s: '-12.50' },
     { '=a': 'x;=1', s: '-1+1', more: { yes: true }, n: false },
   ];
-  expect(writeCsv(rows)).toBe(
+  expect(await writeCsv(rows)).toBe(
     `\ufeff"'=a",n,s,more\r\n"'=1+1",-5,-12.50,\r\n"x;=1",false,"'-1+1","{""yes"":true}"\r\n`,
   );
-  expect(() => writeCsv([1])).toThrow('array of objects');
+  await expect(writeCsv([1])).rejects.toThrow('array of objects');
 });
 
 test('what is written can be read back', async () => {
   const text = fc.string({ unit: fc.constantFrom(...'a1é,;"\n\t| ') }).map((middle) => `x${middle}x`);
   const property = fc.asyncProperty(fc.array(fc.record({ a: text, b: text }), { minLength: 1 }), async (rows) => {
-    expect((await read(writeCsv(rows))).rows).toEqual(rows);
+    expect((await read(await writeCsv(rows))).rows).toEqual(rows);
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });

@@ -37,8 +37,9 @@ const DOUBTFUL: [pattern: RegExp, what: string][] = [
 
 async function readGrid(bytes: Uint8Array, name: string, options: TableOptions): Promise<Grid> {
   if (bytes.length > MOST.bytes) throw tooMany(MOST.bytes, 'byte');
+  if (bytes.length === 0) throw new Unreadable('It is empty.');
   const start = String.fromCharCode(...bytes.subarray(0, 200));
-  if (start.startsWith('PK\x03\x04')) return (await import('./xlsx.ts')).readXlsx(bytes, options.sheet);
+  if (start.startsWith('PK\x03\x04')) return (await import('./xlsx.ts')).readXlsx(bytes, options);
   const other = OTHER_FORMATS.find(([pattern]) => pattern.test(start))?.[1];
   if (other !== undefined) throw new Unreadable(`It is ${other}. Save it as CSV, or as .xlsx without a password.`);
   if (/\.xls[xm]$/i.test(name))

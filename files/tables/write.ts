@@ -1,8 +1,10 @@
-import { stringify } from 'csv-stringify/sync';
+import { setImmediate } from 'node:timers/promises';
+import { type Options, stringify } from 'csv-stringify/sync';
 import { CountersignError } from '../../core/errors.ts';
 import { count } from '../../core/text.ts';
 
 const MOST_CELLS = 1_000_000;
+const ROWS_BETWEEN_PAUSES = 200;
 
 function isRecord(row: unknown): row is Record<string, unknown> {
   return typeof row === 'object' && row !== null && !Array.isArray(row);
@@ -26,16 +28,24 @@ function asArrays(rows: unknown): unknown[][] {
   return [columns, ...rows.map((row) => columns.map((column) => (Object.hasOwn(row, column) ? row[column] : null)))];
 }
 
+const plain = (value: unknown) => ({ value: String(value), escape_formulas: false });
+
+const OPTIONS: Options = {
+  record_delimiter: 'windows',
+  escape_formulas: true,
+  // A spreadsheet that splits at semicolons or lone line feeds must not find a formula after one.
+  quoted_match: /[^\w.-]/,
+  // An amount such as "-12.50" is no formula, and must stay a number.
+  cast: { number: plain, boolean: String, string: (value) => (/^-\d+(\.\d+)?$/.test(value) ? plain(value) : value) },
+};
+
 /** CSV that a spreadsheet opens as UTF-8. Text that it would run as a formula gets a leading apostrophe. */
-export function writeCsv(rows: unknown): string {
-  const plain = (value: unknown) => ({ value: String(value), escape_formulas: false });
-  const text = stringify(asArrays(rows), {
-    record_delimiter: 'windows',
-    escape_formulas: true,
-    // A spreadsheet that splits at semicolons or lone line feeds must not find a formula after one.
-    quoted_match: /[^\w.-]/,
-    // An amount such as "-12.50" is no formula, and must stay a number.
-    cast: { number: plain, boolean: String, string: (value) => (/^-\d+(\.\d+)?$/.test(value) ? plain(value) : value) },
-  });
-  return `\ufeff${text}`;
+export async function writeCsv(rows: unknown): Promise<string> {
+  const all = asArrays(rows);
+  let text = '\ufeff';
+  for (let at = 0; at < all.length; at += ROWS_BETWEEN_PAUSES) {
+    text += stringify(all.slice(at, at + ROWS_BETWEEN_PAUSES), OPTIONS);
+    await setImmediate();
+  }
+  return text;
 }

@@ -75,6 +75,14 @@ test('of several sheets one must be chosen', async () => {
   }
 });
 
+test('unless only one holds a table, or the columns that are asked for', async () => {
+  const sheets = { Notes: row(text('Read me')), One: row(text('a'), text('b')) };
+  expect((await read(workbook(sheets))).columns).toEqual(['a', 'b']);
+  const bytes = workbook({ ...sheets, Two: row(text('a'), text('c')) });
+  expect((await read(bytes, { columns: { c: 'text' } })).columns).toEqual(['a', 'c']);
+  await expect(read(bytes, { columns: { a: 'text' } })).rejects.toThrow('several sheets');
+});
+
 test('a zip bomb is refused, also when it lies about its size', async () => {
   const bomb = workbook({ One: '<row/>'.repeat(1_000_000) });
   await expect(read(bomb)).rejects.toThrow('unpacks to more than the limit');

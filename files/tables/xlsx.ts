@@ -1,89 +1,9 @@
 import { messageOf } from '../../core/errors.ts';
 import { Grid, list, MOST, quote, type RawCell, type Row, rowsNamed, tidy, tooMany, Unreadable } from './grid.ts';
-import { fold } from './header.ts';
-import { builtInFormat, type NumberReader, numberReader } from './xlsx-formats.ts';
-import { type Attributes, Parts } from './xlsx-parts.ts';
-
-const MOST_SHEETS = 1000;
-const MOST_STYLES = 100_000;
-
-interface Sheet {
-  name: string;
-  path: string;
-  hidden: boolean;
-}
-
-interface Workbook {
-  parts: Parts;
-  sheets: Sheet[];
-  strings: string[];
-  readerOf(style: number): NumberReader;
-}
-
-const isSet = (flag: string | undefined): boolean => flag === '1' || flag === 'true';
-
-/** Characters that XML cannot hold are written as `_x000D_`. */
-function cellText(text: string): string {
-  return tidy(text.replace(/_x([\da-f]{4})_/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))));
-}
-
-async function readStrings(parts: Parts, path: string): Promise<string[]> {
-  const strings: string[] = [];
-  let runs = '';
-  await parts.visit(path, {
-    close(name, text, parent) {
-      // rPh holds a guide to pronunciation, which is not part of the cell.
-      if (name === 't' && parent !== 'rPh') runs += text;
-      if (name !== 'si') return;
-      if (strings.push(cellText(runs)) > MOST.cells) throw tooMany(MOST.cells, 'cell');
-      runs = '';
-    },
-  });
-  return strings;
-}
-
-/** The number format of each style. */
-async function readFormats(parts: Parts, path: string): Promise<string[]> {
-  const custom = new Map<string, string | undefined>();
-  const ids: string[] = [];
-  await parts.visit(path, {
-    open(name, { numFmtId = '0', formatCode }, parent) {
-      if (name === 'numFmt' && parent === 'numFmts') custom.set(numFmtId, formatCode);
-      if (name === 'xf' && parent === 'cellXfs') ids.push(numFmtId);
-      if (custom.size + ids.length > MOST_STYLES) throw tooMany(MOST_STYLES, 'style');
-    },
-  });
-  return ids.map((id) => custom.get(id) ?? builtInFormat(Number(id)));
-}
-
-async function openWorkbook(bytes: Uint8Array): Promise<Workbook> {
-  const parts = await Parts.open(bytes);
-  const main = [...(await parts.relations('')).values()].find(({ type }) => type === 'officeDocument')?.path;
-  const relations = main?.endsWith('.xml') ? await parts.relations(main) : new Map();
-  const pathOf = (wanted: string): string | undefined =>
-    [...relations.values()].find(({ type }) => type === wanted)?.path;
-  if (main === undefined || pathOf('worksheet') === undefined) {
-    throw new Unreadable('It is a zip file but no .xlsx workbook (.ods, .xlsb or .numbers?). Save it as .xlsx or CSV.');
-  }
-  const sheets: Sheet[] = [];
-  let from1904 = false;
-  await parts.visit(main, {
-    open(name, attributes) {
-      if (name === 'workbookPr') from1904 ||= isSet(attributes.date1904);
-      const relation = relations.get(Object.entries(attributes).find(([key]) => key.endsWith(':id'))?.[1]);
-      if (name !== 'sheet' || relation?.type !== 'worksheet') return;
-      const hidden = /hidden/i.test(attributes.state ?? '');
-      sheets.push({ name: cellText(attributes.name ?? ''), path: relation.path, hidden });
-      if (sheets.length > MOST_SHEETS) throw tooMany(MOST_SHEETS, 'sheet');
-    },
-  });
-  const [stringsPath, stylesPath] = [pathOf('sharedStrings'), pathOf('styles')];
-  const strings = stringsPath === undefined ? [] : await readStrings(parts, stringsPath);
-  const formats = stylesPath === undefined ? [] : await readFormats(parts, stylesPath);
-  const readers: NumberReader[] = [];
-  const readerOf = (style: number) => (readers[style] ??= numberReader(formats[style] ?? 'General', from1904));
-  return { parts, sheets, strings, readerOf };
-}
+import { filled, holdsNames, SEARCHED_ROWS } from './header.ts';
+import type { TableOptions } from './options.ts';
+import type { Attributes } from './xlsx-parts.ts';
+import { cellText, isSet, openWorkbook, type Sheet, type Workbook } from './xlsx-workbook.ts';
 
 /** A `<c>` element: its type and style, and what was inside it. */
 interface StoredCell {
@@ -110,7 +30,7 @@ function columnOf(address: string): number {
   );
 }
 
-async function readSheet(book: Workbook, sheet: Sheet, { glance = false } = {}): Promise<Grid> {
+async function readSheet(book: Workbook, sheet: Sheet, enoughRows = Number.POSITIVE_INFINITY): Promise<Grid> {
   const grid = new Grid();
   const hidden: number[] = [];
   const merged: string[] = [];
@@ -119,7 +39,7 @@ async function readSheet(book: Workbook, sheet: Sheet, { glance = false } = {}):
   let column = -1;
   let rowHidden = false;
   await book.parts.visit(sheet.path, {
-    done: () => glance && grid.rows.length > 0,
+    done: () => grid.rows.length >= enoughRows,
     open(name, attributes, parent) {
       if (name === 'row' && parent === 'sheetData') {
         row = { number: Number(attributes.r) || row.number + 1, cells: [] };
@@ -152,33 +72,44 @@ async function readSheet(book: Workbook, sheet: Sheet, { glance = false } = {}):
   return grid;
 }
 
-async function chooseSheet(book: Workbook, wanted: string | number | undefined): Promise<Sheet> {
-  const names = (sheets: Sheet[]): string =>
-    list(
-      sheets.map(({ name }) => quote(name)),
-      50,
-    );
-  if (wanted !== undefined) {
-    const sheet =
-      typeof wanted === 'number'
-        ? book.sheets[wanted - 1]
-        : book.sheets.find(({ name }) => fold(name) === fold(wanted));
-    if (sheet !== undefined) return sheet;
-    throw new Unreadable(`It has no sheet ${quote(String(wanted))}. Its sheets are ${names(book.sheets)}.`);
-  }
-  const used: Sheet[] = [];
-  for (const sheet of book.sheets.filter(({ hidden }) => !hidden)) {
-    if ((await readSheet(book, sheet, { glance: true })).rows.length > 0) used.push(sheet);
-  }
-  if (used.length > 1) throw new Unreadable(`It has several sheets: ${names(used)}. Give the option sheet.`);
-  if (used[0] === undefined) throw new Unreadable(`It is empty, unless a sheet is hidden: ${names(book.sheets)}.`);
-  return used[0];
+function namesOf(sheets: Sheet[]): string {
+  const names = sheets.map(({ name }) => quote(name));
+  return list(names, 50);
 }
 
-export async function readXlsx(bytes: Uint8Array, sheet: string | number | undefined): Promise<Grid> {
+function namedSheet({ sheets }: Workbook, wanted: string | number): Sheet {
+  const sheet =
+    typeof wanted === 'number'
+      ? sheets[wanted - 1]
+      : sheets.find(({ name }) => name.toLowerCase() === tidy(wanted).toLowerCase());
+  if (sheet !== undefined) return sheet;
+  throw new Unreadable(`It has no sheet ${quote(String(wanted))}. Its sheets are ${namesOf(sheets)}.`);
+}
+
+/** The only visible sheet with the columns that were asked for, or the only one with more than a column of notes. */
+async function onlySheet(book: Workbook, columns: string[]): Promise<Sheet> {
+  const used: Sheet[] = [];
+  const fitting: Sheet[] = [];
+  for (const sheet of book.sheets.filter(({ hidden }) => !hidden)) {
+    const { rows } = await readSheet(book, sheet, SEARCHED_ROWS);
+    if (rows.length > 0) used.push(sheet);
+    if (rows.some((row) => (columns.length > 0 ? holdsNames(row, columns) : filled(row).length > 1)))
+      fitting.push(sheet);
+  }
+  const [sheet, second] = fitting.length > 0 ? fitting : used;
+  if (second !== undefined) throw new Unreadable(`It has several sheets: ${namesOf(used)}. Give the option sheet.`);
+  if (sheet === undefined) throw new Unreadable(`It is empty, unless a sheet is hidden: ${namesOf(book.sheets)}.`);
+  return sheet;
+}
+
+export async function readXlsx(bytes: Uint8Array, { sheet: wanted, columns }: TableOptions): Promise<Grid> {
   try {
     const book = await openWorkbook(bytes);
-    return await readSheet(book, await chooseSheet(book, sheet));
+    if (wanted !== undefined) return await readSheet(book, namedSheet(book, wanted));
+    const sheet = await onlySheet(book, Object.keys(columns));
+    const grid = await readSheet(book, sheet);
+    if (book.sheets.length > 1) grid.notes.unshift(`Read the sheet ${quote(sheet.name)}, of ${namesOf(book.sheets)}.`);
+    return grid;
   } catch (error) {
     if (error instanceof Unreadable) throw error;
     throw new Unreadable(`The workbook is damaged (${messageOf(error)}). Open it in a spreadsheet and save it again.`);
