@@ -71,9 +71,16 @@ export class Collection {
   }
 }
 
+/** Why these files cannot be laid out in one folder. */
 export function pathProblem(files: WorkspaceFile[]): string | undefined {
-  const odd = files.find(({ path }) => !isPlainPath(path));
-  if (odd === undefined) return undefined;
-  const shown = JSON.stringify(clip(odd.path, 200));
-  return `The file ${shown} cannot be put in the workspace: its path must be relative, with no "..", backslash or control character.`;
+  const refusal = (path: string, why: string): string =>
+    `The file ${JSON.stringify(clip(path, 200))} cannot be put in the workspace: ${why}.`;
+  const paths = new Set<string>();
+  for (const { path } of files) {
+    if (!isPlainPath(path))
+      return refusal(path, 'its path must be relative, with no "..", backslash or control character');
+    if (paths.has(path)) return refusal(path, 'another file has the same name');
+    paths.add(path);
+  }
+  return undefined;
 }

@@ -15,7 +15,8 @@ export class Output {
 
   add(stream: Stream, chunk: Buffer): void {
     const room = this.#settings.outputBytes - this.#bytes;
-    this.#chunks[stream].push(chunk.subarray(0, room));
+    // A copy, since a view would keep alive all else that arrived with it.
+    this.#chunks[stream].push(Buffer.from(chunk.subarray(0, room)));
     this.#bytes += chunk.length;
     if (chunk.length > room) throw overLimit('outputBytes', this.#settings);
   }

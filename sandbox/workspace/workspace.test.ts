@@ -67,6 +67,10 @@ test.for(['../up', '/etc/passwd', 'a/../../b', 'a//b', 'a\\b', 'a\0b', ''])('the
   }
 });
 
+test('one file never silently takes the place of another', async () => {
+  expect((await bash('true', { attachments: [file('a', '1'), file('a', '2')] })).error).toContain('the same name');
+});
+
 describe('under bubblewrap', async () => {
   const probe = await probeWorkspace();
   beforeEach((context) => void need(context, probe.ok, probe.problem));

@@ -56,7 +56,7 @@ function readOnlyFiles(job: WorkspaceJob): WorkspaceFile[] {
 }
 
 function check({ files, attachments, skills, settings }: WorkspaceJob): void {
-  const problem = pathProblem([...files, ...attachments, ...skills]);
+  const problem = pathProblem(files) ?? pathProblem(attachments) ?? pathProblem(skills);
   if (problem !== undefined) throw new Stopped(problem);
   if (attachments.length + skills.length > MOST_READ_ONLY_FILES) {
     const most = count(MOST_READ_ONLY_FILES, 'file');
