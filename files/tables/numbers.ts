@@ -38,7 +38,9 @@ export function figureOf(cell: RawCell, decimal: Mark | undefined): Figure {
   );
   const [, before = '', body = '', exponent = '0', percent, after = ''] = parts ?? [];
   const sign = { '|': '', '+|': '', '-|': '-', '|-': '-', '(|)': '-' }[`${before}|${after}`.replace(/[ ¤]/g, '')];
-  const readings = (['.', ','] as const).map((mark) => (mark === (decimal ?? mark) ? withMark(body, mark) : undefined));
+  // Digits before an exponent are never grouped.
+  const stated = decimal ?? (parts?.[3] && /[.,]/.exec(body)?.[0]);
+  const readings = (['.', ','] as const).map((mark) => (mark === (stated ?? mark) ? withMark(body, mark) : undefined));
   const [digits, rival = digits] = readings.filter((reading) => reading !== undefined);
   if (digits === undefined || sign === undefined || text.length > 60) {
     throw new Unreadable(`is not a number${decimal === undefined ? '' : ` with the decimal mark "${decimal}"`}`);

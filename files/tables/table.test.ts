@@ -138,6 +138,7 @@ test.for([
   ['($1.15)', 'minor', -115],
   ['1,15-', 'minor', -115],
   ['1.23450E+03', 'minor', 123450],
+  ['1.200E+01', 'number', 12],
   ['１２．５０', 'minor', 1250],
   ['−EUR 4.35', { type: 'minor', currency: 'EUR' }, -435],
   ['¥500', { type: 'minor', currency: 'JPY' }, 500],
