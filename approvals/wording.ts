@@ -22,6 +22,8 @@ export const STATUS_WORDS: Record<LineStatus, string> = {
 export const CHANNEL_WORDS: Record<Channel, string> = {
   link: 'on the page',
   reply: 'by reply',
+  console: 'in the console',
+  api: 'through the API',
   cli: 'on the command line',
   client: 'through a program',
 };

@@ -162,7 +162,7 @@ export const APPROVAL_STATUSES = [
 ] as const;
 export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
 export type Verdict = 'approve' | 'reject';
-export const CHANNELS = ['link', 'reply', 'cli', 'client'] as const;
+export const CHANNELS = ['link', 'reply', 'console', 'api', 'cli', 'client'] as const;
 export type Channel = (typeof CHANNELS)[number];
 
 export interface Decision {
@@ -218,6 +218,7 @@ export type AuditKind =
   | 'procedure'
   | 'schedule'
   | 'pause'
+  | 'delegation'
   | 'prune';
 
 export interface AuditEntry {
