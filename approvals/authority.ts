@@ -12,7 +12,7 @@ import { askedIn, hashesShownIn, latestOf, lineHash, policyOf } from './signatur
 import { circumstancesOf } from './standing.ts';
 import { type Gate, type Tx, transact } from './transaction.ts';
 import { catchUp } from './transitions.ts';
-import { CHANNEL_WORDS, pastTense } from './wording.ts';
+import { CHANNEL_WORDS, needsSignIn, pastTense } from './wording.ts';
 
 /** Who is answering. The channel has established that; nothing else is taken on trust. */
 export interface Claimant {
@@ -86,7 +86,7 @@ async function whyNothingWaits(
   const lines = requests.length > 0 ? all.filter((line) => hashes.has(lineHash(line))) : all;
   if (lines.length === 0)
     return 'The lines have changed since this request was made. Whoever can decide them has a new request.';
-  const circumstances = circumstancesOf(gate.config, run);
+  const circumstances = await circumstancesOf(trx, gate.config, run);
   if (!lines.some((line) => hasAuthority(policyOf(line), approver, circumstances))) {
     return `${approver} is ${requests.length > 0 ? 'no longer' : 'not'} an approver of these lines.`;
   }
@@ -120,9 +120,12 @@ export async function authorityOf(sitting: Sitting, claimant: Claimant): Promise
 
   const lines = theirs.filter(({ policy }) => policy.channels.includes(channel));
   if (lines.length > 0) return { kind: 'granted', lines, requests };
-  const allowed = [...new Set(theirs.flatMap(({ policy }) => policy.channels))].map((each) => CHANNEL_WORDS[each]);
+  const channels = [...new Set(theirs.flatMap(({ policy }) => policy.channels))];
+  const allowed = needsSignIn(channels)
+    ? [`after signing in as ${approver}`]
+    : channels.map((each) => CHANNEL_WORDS[each]);
   return {
     kind: 'refused',
-    why: `These lines cannot be decided ${CHANNEL_WORDS[channel]}, only ${allowed.join(' or ')}.`,
+    why: `These lines cannot be decided ${channel === 'link' && needsSignIn(channels) ? 'with the link alone' : CHANNEL_WORDS[channel]}, only ${allowed.join(' or ')}.`,
   };
 }

@@ -110,6 +110,8 @@ export async function describeApproval(db: Db, id: string): Promise<Approval> {
 export interface LineView extends Line {
   /** The ways in which this request can decide the line now. */
   open: Channel[];
+  /** Whether the way in which it is being looked at is one of them. */
+  here: boolean;
   fields: (Field & { value: Json })[];
 }
 
@@ -124,14 +126,18 @@ export interface RequestView extends Approval {
 }
 
 /** It only reads, and so goes by today's policies without storing them. */
-export async function viewRequest({ db, config }: Gate, request: RequestRow): Promise<RequestView> {
+export async function viewRequest(
+  { db, config }: Gate,
+  request: RequestRow,
+  channel: Channel = 'link',
+): Promise<RequestView> {
   const { run, revisions, signatures, background } = await load(db, request.approval_id);
   const { approver, decision } =
     (await requestsOf(db, request.approval_id)).find(({ id }) => id === request.id) ?? request;
   const [hashes, asked] = [hashesShownIn(request), askedIn(request)];
   const shown = revisions.filter((line) => hashes.has(lineHash(line)));
   const policies = await todaysPolicies(config, run, shown);
-  const circumstances = circumstancesOf(config, run);
+  const circumstances = await circumstancesOf(db, config, run);
   const standingOf = standings(signatures, circumstances);
 
   let authorised = shown.length === 0;
@@ -143,14 +149,14 @@ export async function viewRequest({ db, config }: Gate, request: RequestRow): Pr
     authorised ||= hasAuthority(policy, approver, circumstances);
     const asks = decision === null && asked.has(questionOf(lineHash(stored), progress.stage));
     const seat = line.status === 'pending' && asks ? signers.get(approver) : undefined;
-    if (seat === undefined) return { ...line, open: [], fields: [] };
+    if (seat === undefined) return { ...line, open: [], here: false, fields: [] };
     seats.add(seat);
     const raw = JSON.parse(stored.raw_input);
     const fields = editableFields(destructiveTool(config, run, line.tool)).map((field) => ({
       ...field,
       value: raw[field.name] ?? null,
     }));
-    return { ...line, open: policy.channels, fields };
+    return { ...line, open: policy.channels, here: policy.channels.includes(channel), fields };
   });
   const answer = decision === null ? undefined : background.decisions[decision - 1];
   return {

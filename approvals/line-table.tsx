@@ -3,7 +3,7 @@ import { formatAmount } from '../core/money.ts';
 import { count, visible } from '../core/text.ts';
 import type { LineView } from './describe.ts';
 import { LineFacts } from './facts.tsx';
-import { CHANNEL_WORDS, headline, lineAsText, progressNote, STATUS_WORDS } from './wording.ts';
+import { CHANNEL_WORDS, headline, lineAsText, needsSignIn, progressNote, STATUS_WORDS } from './wording.ts';
 
 /** What the approver has done to the form so far. It lives in the form itself, so the page needs no script. */
 export interface FormState {
@@ -20,7 +20,7 @@ export interface FormState {
 const FEW = 5;
 
 export function canTick(line: LineView): boolean {
-  return line.open.includes('link');
+  return line.here;
 }
 
 export function matches(line: LineView, query: string): boolean {
@@ -83,8 +83,8 @@ const Row: FC<{ line: LineView; state: FormState; few: boolean; token: string }>
   const editing = state.editing?.number === line.number ? state.editing : undefined;
   const saved = state.saved?.number === line.number ? state.saved : undefined;
   const atHand = editing !== undefined || saved !== undefined;
-  const elsewhere =
-    line.open.length > 0 && !canTick(line) && `Decide it ${line.open.map((each) => CHANNEL_WORDS[each]).join(' or ')}.`;
+  const ways = line.open.map((each) => CHANNEL_WORDS[each]).join(' or ');
+  const elsewhere = ways && !canTick(line) && (needsSignIn(line.open) ? 'Sign in to decide it.' : `Decide it ${ways}.`);
   const note = [progressNote(line), elsewhere].filter(Boolean).join('. ');
   return (
     <tr hidden={!atHand && !matches(line, state.query)} id={`line-${line.number}`}>

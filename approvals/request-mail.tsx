@@ -15,6 +15,8 @@ import {
   lineAsText,
   lineNotes,
   MODEL_NOTE_LABEL,
+  needsSignIn,
+  numberList,
   readsWarning,
   summarise,
   totalsText,
@@ -37,7 +39,7 @@ export function subjectOf({ agent, lines }: RequestView): string {
   return [`[${agent}] Approval needed for ${summarise(lines)}`, totalsText(lines)].filter(Boolean).join(', ');
 }
 
-const Letter: FC<PropsWithChildren> = ({ children }) => (
+export const Letter: FC<PropsWithChildren> = ({ children }) => (
   <html lang="en">
     <head>
       <meta charset="utf-8" />
@@ -107,7 +109,11 @@ export function requestMail(view: RequestView, { link, reply: replyWay, reminder
   const reply = allows('reply') ? replyWay : undefined;
 
   const title = `${reminder ? 'Reminder: your' : 'Your'} decision is needed on ${summarise(lines)}`;
-  const action = allows('link') ? 'Review and decide' : 'Review';
+  const action = allows('link') ? 'Review and decide' : allows('console') ? 'Sign in and decide' : 'Review';
+  const guarded = lines.filter(({ open }) => needsSignIn(open));
+  const signIn =
+    guarded.length > 0 &&
+    `To decide ${guarded.length === lines.length ? 'this request' : numberList(guarded.map(({ number }) => number))} you must be signed in as ${view.approver}. The link alone is not enough${guarded.some(({ open }) => open.includes('reply')) ? '' : ', and neither is a reply'}.`;
   const strike =
     lines.length > 1 ? ` To strike some lines and accept the rest, write "approve except" and their numbers.` : '';
   const howToReply = reply && `You can reply to this mail with "approve" or "reject" as the first line.${strike}`;
@@ -117,13 +123,14 @@ export function requestMail(view: RequestView, { link, reply: replyWay, reminder
     !inFull &&
     `${unlisted}Every line, with all its details, is on the page${attached ? ' and in the attached file' : ''}.`;
   const deadline = deadlineOf(lines);
-  const footer = `${deadline ? `Without an answer by ${formatTime(deadline)}, nothing is done. ` : ''}The link answers as ${view.approver}, so do not forward this mail.`;
+  const footer = `${deadline ? `Without an answer by ${formatTime(deadline)}, nothing is done. ` : ''}The link ${allows('link') ? `answers as ${view.approver}` : 'shows the request to anyone'}, so do not forward this mail.`;
 
   // The link comes before any text that the task, a tool or the model wrote.
   const text = paragraphs([
     title,
     totalsText(lines) && `Total: ${totalsText(lines)}`,
     `${action}:\n${link}`,
+    signIn,
     howToReply,
     actingNote(view.actingFor),
     `Agent ${view.agent}, run ${view.runId}${view.requestedBy ? `, started by ${view.requestedBy}` : ''}`,
@@ -145,6 +152,7 @@ export function requestMail(view: RequestView, { link, reply: replyWay, reminder
           {action}
         </a>
       </p>
+      {signIn && <p class="notice">{signIn}</p>}
       {reply && (
         <>
           <p>

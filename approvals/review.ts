@@ -147,7 +147,7 @@ export async function review(
   const lines = (await linesOfApproval(trx, approvalId)).filter(({ status }) => status === 'pending');
   const signatures = await signaturesOfApproval(trx, approvalId);
   const adopted = await adoptPolicies(tx, approvalId, lines, signatures, policies);
-  const circumstances = circumstancesOf(config, run);
+  const circumstances = await circumstancesOf(trx, config, run);
   const standingOf = standings(signatures, circumstances);
   const all = lines.map((line): Waiting => {
     const [standing, hash] = [standingOf(line), lineHash(line)];
@@ -199,7 +199,7 @@ export async function review(
 
   const moments = [
     ...waiting.map(({ policy, progress }) => escalatesAt(policy, progress)),
-    ...(waiting.length > 0 ? config.delegations.map(({ start }) => start) : []),
+    ...(waiting.length > 0 ? circumstances.delegations.map(({ start }) => start) : []),
   ];
   return {
     waiting,

@@ -1,7 +1,8 @@
 import type { CheckedConfig } from '../core/config.ts';
 import type { Policy } from '../core/policy.ts';
-import { type Circumstances, canBeMet, isApproved, type Progress, signersOf } from '../core/seats.ts';
-import type { LineRow, RunRow, SignatureRow } from '../store/tables.ts';
+import { type Circumstances, canBeMet, type Delegation, isApproved, type Progress, signersOf } from '../core/seats.ts';
+import { storedDelegations } from '../store/delegations.ts';
+import type { Db, LineRow, RunRow, SignatureRow } from '../store/tables.ts';
 import { policyOf, progressOn } from './signatures.ts';
 
 export interface Standing {
@@ -12,7 +13,13 @@ export interface Standing {
   signers: ReadonlyMap<string, string>;
 }
 
-export function circumstancesOf({ delegations }: CheckedConfig, run: RunRow): Circumstances {
+/** The config's and the console's. From here on nothing tells them apart. */
+export async function delegationsOf(db: Db, config: CheckedConfig): Promise<Delegation[]> {
+  return [...config.delegations, ...(await storedDelegations(db))];
+}
+
+export async function circumstancesOf(db: Db, config: CheckedConfig, run: RunRow): Promise<Circumstances> {
+  const delegations = await delegationsOf(db, config);
   return { now: Date.now(), requester: run.requested_by, delegations };
 }
 

@@ -28,6 +28,11 @@ export const CHANNEL_WORDS: Record<Channel, string> = {
   client: 'through a program',
 };
 
+/** Whether the page decides such a line only for someone who is signed in. */
+export function needsSignIn(channels: readonly Channel[]): boolean {
+  return channels.includes('console') && !channels.includes('link');
+}
+
 export const MODEL_NOTE_LABEL = 'Written by the model, and not checked';
 
 export function summarise(lines: Line[]): string {

@@ -14,8 +14,13 @@ export interface Config {
   procedures?: readonly ProcedureDefinition[];
   /** For the agents that have none of their own. */
   promotion?: false | PromotionOptions;
-  /** Mail addresses and groups that are told of a held effect or a suspended procedure. Default only the worker's log. */
+  /**
+   * Mail addresses and groups that can start and steer runs in the console, and are told of a held effect or a
+   * suspended procedure. That gives them no authority to approve.
+   */
   operators?: readonly string[];
+  /** Mail addresses and groups that can read every run in the console, and change nothing. */
+  auditors?: readonly string[];
   /** Lists of mail addresses, by a name that policies can use. */
   groups?: Groups;
   /**
@@ -51,6 +56,7 @@ const configSchema = z.strictObject(
     procedures: z.array(z.unknown()).default([]),
     promotion: z.unknown().optional(),
     operators: z.array(z.string()).default([]),
+    auditors: z.array(z.string()).default([]),
     groups: groupsSchema.default({}),
     delegations: z.array(delegation).default([]),
     mail: mailSchema.prefault({}),
@@ -106,10 +112,11 @@ export function checkConfig(config: unknown): CheckedConfig {
     agents.set(agent.name, agent);
   }
   const procedures = checkProcedures(parsed.value.procedures, agents, problems);
-  const operators = parse(z.object({ operators: z.array(people(parsed.value.groups)) }), parsed.value);
-  if (!operators.ok) refuse([...problems, operators.problem]);
+  const everyone = z.array(people(parsed.value.groups)).transform((lists) => [...new Set(lists.flat())]);
+  const roles = parse(z.object({ operators: everyone, auditors: everyone }), parsed.value);
+  if (!roles.ok) refuse([...problems, roles.problem]);
   if (problems.length > 0) refuse(problems);
-  return { ...parsed.value, agents, procedures, operators: [...new Set(operators.value.operators.flat())] };
+  return { ...parsed.value, agents, procedures, ...roles.value };
 }
 
 /** Checks the whole config, and throws an error that names each mistake and its fix. */

@@ -20,8 +20,10 @@ export type ApprovalPolicy = (Panel | { stages: readonly (Panel & { name?: strin
   remindEvery?: Duration | false;
   /** When a stage has waited this long, these people are asked as well. */
   escalate?: { after: Duration; to: readonly string[] };
-  /** The ways of deciding that count. Default all. */
+  /** The ways of deciding that count. Default all. `link` brings `console` with it: that is the same page, signed in. */
   channels?: readonly Channel[];
+  /** A forwarded mail is not enough: a link counts only while its approver is signed in, and a reply never does. */
+  signIn?: boolean;
 };
 
 export interface Stage {
@@ -76,6 +78,7 @@ function policySchema(groups: Groups) {
       .array(z.enum(CHANNELS))
       .min(1)
       .default([...CHANNELS]),
+    signIn: z.boolean().default(false),
     expiresAfter: duration('7d', '365d'),
     validFor: duration('3d', '365d'),
     remindEvery: z.preprocess((value) => (value === false ? null : (value ?? '1d')), duration('1d', '365d').nullable()),
@@ -92,6 +95,14 @@ function policySchema(groups: Groups) {
 
 const schemas = new WeakMap<Groups, ReturnType<typeof policySchema>>();
 
+/** Whoever has the mail can use these. A link that its approver opens while signed in is `console`. */
+const BY_MAIL: readonly Channel[] = ['link', 'reply'];
+
+function channelsThatCount(listed: Channel[], signIn: boolean): Channel[] {
+  const allowed = new Set<Channel>(listed.includes('link') ? [...listed, 'console'] : listed);
+  return [...allowed].filter((channel) => !(signIn && BY_MAIL.includes(channel)));
+}
+
 /** Whether enough people are left to meet the result is a separate question: see `canBeMet`. */
 export function resolvePolicy(approval: unknown, groups: Groups, requester: string | null): Parsed<Policy> {
   const shapes = schemas.get(groups) ?? policySchema(groups);
@@ -101,7 +112,11 @@ export function resolvePolicy(approval: unknown, groups: Groups, requester: stri
   if (!parsed.ok) return parsed;
 
   const stated = parsed.value.approval;
-  const { escalate, channels, expiresAfter, validFor, remindEvery } = stated;
+  const { escalate, expiresAfter, validFor, remindEvery } = stated;
+  const channels = channelsThatCount(stated.channels, stated.signIn);
+  if (channels.length === 0) {
+    return { ok: false, problem: 'approval.channels: with signIn a reply does not count, so none is left' };
+  }
   if (escalate !== undefined && escalate.after >= expiresAfter) {
     return { ok: false, problem: 'approval.escalate.after: must be shorter than expiresAfter' };
   }

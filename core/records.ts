@@ -219,6 +219,7 @@ export type AuditKind =
   | 'schedule'
   | 'pause'
   | 'delegation'
+  | 'sign_in'
   | 'prune';
 
 export interface AuditEntry {
@@ -227,7 +228,7 @@ export interface AuditEntry {
   at: string;
   runId: string | null;
   kind: AuditKind;
-  /** The approval, effect, run, procedure, schedule or agent that it is about. */
+  /** The approval, effect, run, procedure, schedule, agent or person that it is about. */
   subject: string;
   actor: string | null;
   data: Json;

@@ -1,12 +1,15 @@
 import { sendAlert } from '../approvals/alerts.ts';
 import { createMailer } from '../approvals/mailer.ts';
 import { sendNotice } from '../approvals/postman.ts';
+import { sendSignIn } from '../approvals/sign-in-mail.tsx';
 import { type Backend, gateOf } from '../client/backend.ts';
 import { drain } from '../client/drain.ts';
 import { syncStopped } from '../client/relay.ts';
 import { activeVersions } from '../promotion/lifecycle.ts';
 import { dueAlerts } from '../store/alerts.ts';
 import { dueNotices } from '../store/notices.ts';
+import type { SignInRow } from '../store/schema/console.ts';
+import { dueSignIns } from '../store/sessions.ts';
 import type { AlertRow, NoticeRow } from '../store/tables.ts';
 import { Cleanup } from './cleanup.ts';
 import { startSweep } from './sweep.ts';
@@ -48,6 +51,11 @@ export function startChores(backend: Backend, options: ChoreOptions): Promise<{ 
       handle: (alert: AlertRow) => sendAlert(office, alert, log),
     };
     cleanup.add(drain({ name: "operators' mail", pollMs: 1000, batch: 5, ...alerts }, log).stop);
+    const signIns = {
+      due: (limit: number) => dueSignIns(db, limit),
+      handle: (row: SignInRow) => sendSignIn(office, row, log),
+    };
+    cleanup.add(drain({ name: 'sign-in mail', pollMs: 500, batch: 5, ...signIns }, log).stop);
     const stopped = { due: () => syncStopped(backend).then(() => []), handle: async () => {} };
     cleanup.add(drain({ name: 'list of stopped workflows', pollMs: 30_000, batch: 1, ...stopped }, log).stop);
     cleanup.add(startSweep(gate, log).stop);

@@ -1,0 +1,63 @@
+import { messageOf } from '../core/errors.ts';
+import { contentHash, randomId } from '../core/ids.ts';
+import type { SignInRow } from '../store/schema/console.ts';
+import { updateSignIn } from '../store/sessions.ts';
+import { type MailContent, SEND_TIMEOUT_MS } from './mailer.ts';
+import type { PostOffice } from './postman.ts';
+import { Letter } from './request-mail.tsx';
+import { rolesOf } from './roles.ts';
+
+export const LINK_MINUTES = 15;
+const LONGEST_PAUSE_MS = 30_000;
+
+/** 200 random bits, after the version of the format. */
+export function newSecret(): string {
+  return `1${randomId(40)}`;
+}
+
+export function hashOfSecret(secret: string): string {
+  return contentHash('sign-in', secret);
+}
+
+function signInMail(person: string, link: string): MailContent {
+  const terms = `The link signs you in as ${person}. It works once, within ${LINK_MINUTES} minutes of your asking for it.`;
+  const warning = 'Do not forward this mail. If you did not ask for it, you need do nothing.';
+  const html = (
+    <Letter>
+      <h1>Sign in to Countersign</h1>
+      <p>
+        <a class="button" href={link}>
+          Sign in
+        </a>
+      </p>
+      <p>{terms}</p>
+      <p class="quiet">{warning}</p>
+    </Letter>
+  );
+  return { text: `Sign in to Countersign:\n${link}\n\n${terms}\n\n${warning}\n`, html: `<!doctype html>${html}` };
+}
+
+/** Mails a link, if the address has a role. That is settled here so that the form does the same work for everyone. */
+export async function sendSignIn(office: PostOffice, due: SignInRow, log: (message: string) => void): Promise<void> {
+  const { db, mailer, from, publicUrl } = office;
+  if ((await rolesOf(office, due.person)).length === 0) return void (await updateSignIn(db, due, { due_at: null }));
+
+  const token = newSecret();
+  const claim = { attempts: due.attempts + 1, hash: hashOfSecret(token), due_at: Date.now() + 2 * SEND_TIMEOUT_MS };
+  if (!(await updateSignIn(db, due, claim))) return;
+  const row = { ...due, ...claim };
+  try {
+    await mailer.send({
+      ...{ from, to: row.person, replyTo: undefined, subject: 'Sign in to Countersign', references: [] },
+      messageId: `<${row.id}.${row.attempts}@${from.split('@')[1]}>`,
+      ...signInMail(row.person, `${publicUrl}/sign-in/${token}`),
+    });
+    await updateSignIn(db, row, { due_at: null });
+  } catch (error) {
+    // A mail filter's refusal can quote the link.
+    const cause = messageOf(error).replaceAll(token, '[token]');
+    if (due.attempts === 0) log(`A sign-in mail failed, and is being retried: ${cause}`);
+    const due_at = Date.now() + Math.min(500 * 2 ** row.attempts, LONGEST_PAUSE_MS);
+    await updateSignIn(db, row, { hash: null, due_at });
+  }
+}
