@@ -9,7 +9,7 @@ import { claimKey, findEffect, insertEffect, keyHolder, releaseKey, updateEffect
 import { addEvent } from '../store/events.ts';
 import { setLineStatus } from '../store/lines.ts';
 import { isPaused } from '../store/pauses.ts';
-import { type EffectRow, type JsonText, type LineRow, readText, writeText } from '../store/tables.ts';
+import { type Db, type EffectRow, type JsonText, type LineRow, readText, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { approvedAt, lineHash, policyOf } from './signatures.ts';
 import type { Tx } from './transaction.ts';
@@ -28,9 +28,14 @@ export async function refusalOf(
   tool: ChangeTool | undefined,
 ): Promise<Refusal | undefined> {
   if (hasEnded(run.status)) return { status: 'cancelled', reason: 'The run ended first.' };
+  return lapseOf(trx, line, tool);
+}
+
+/** Why the line's signatures do not let it run now. */
+export async function lapseOf(db: Db, line: LineRow, tool: ChangeTool | undefined): Promise<Refusal | undefined> {
   if (tool?.effect !== 'destructive' && line.policy === null) return undefined;
 
-  const since = approvedAt(line, await signaturesOfLine(trx, line));
+  const since = approvedAt(line, await signaturesOfLine(db, line));
   if (since === undefined) return { status: 'failed', reason: 'No stored approval covers these exact arguments.' };
   const { validFor } = policyOf(line);
   if (Date.now() <= since + validFor) return undefined;

@@ -1,9 +1,12 @@
 import type { PageOptions } from '../client/backend.ts';
 import { CountersignError } from '../core/errors.ts';
 import type { EffectStatus } from '../core/records.ts';
+import type { Pause } from '../core/replay-records.ts';
 import { clip, formatTime } from '../core/text.ts';
+import { linesOfRun, statusOf } from '../store/lines.ts';
+import { readText } from '../store/tables.ts';
 import { parseJsonFlag } from './json-flag.ts';
-import { type Flags, show, showPage } from './output.ts';
+import { type Flags, note, show, showPage } from './output.ts';
 import { withClient } from './with-client.ts';
 
 export function list(flags: Flags & PageOptions & { status?: EffectStatus; run?: string }): Promise<void> {
@@ -19,6 +22,8 @@ export function list(flags: Flags & PageOptions & { status?: EffectStatus; run?:
         CALL: ({ tool, input }) => `${tool}(${clip(JSON.stringify(input), 60)})`,
       },
     });
+    const pauses = await client.effects.pauses();
+    if (pauses.length > 0) note(pausesText(pauses));
   });
 }
 
@@ -33,4 +38,39 @@ export function resolve(
     const effect = await client.effects.resolve(id, { as: flags.as, happened: flags.happened === true, output });
     show(flags, effect, ({ status }) => `Effect ${id} is now ${status}.`);
   });
+}
+
+export function retry(id: string, flags: Flags & { as?: string; detach?: boolean }): Promise<void> {
+  return withClient(flags, async (client, { db }) => {
+    const { id: runId } = await client.effects.retry(id, { as: flags.as });
+    if (!flags.detach) await client.runs.wait(runId, { until: 'waiting' });
+    const line = (await linesOfRun(db, runId)).find((each) => each.id === id);
+    const status = line === undefined || statusOf(line) === 'approved' ? 'running' : statusOf(line);
+    const error = readText(line?.effect_error ?? line?.reason ?? null);
+    const effect = { id, runId, tool: line?.tool, status, output: JSON.parse(line?.effect_output ?? 'null'), error };
+    show(flags, effect, () => `Effect ${id} is ${status}.${error === null ? '' : ` ${error}`}`);
+    if (status !== 'done' && status !== 'running') process.exitCode = 1;
+  });
+}
+
+function pausesText(pauses: Pause[]): string {
+  const lines = pauses.map(({ agent, by, reason, since }) => {
+    return `The effects of ${agent ?? 'all agents'} are paused since ${formatTime(since)}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : '.'}`;
+  });
+  return lines.join('\n') || 'Nothing is paused.';
+}
+
+export function pause(flags: Flags & { agent?: string; as?: string; reason?: string }): Promise<void> {
+  return withClient(flags, async ({ effects }) => {
+    show(flags, await effects.pause({ agent: flags.agent, as: flags.as, reason: flags.reason }), pausesText);
+    if ((await effects.list({ status: 'running', limit: 1 })).items.length > 0) {
+      note('Effects that had begun will finish. See: countersign effects list --status running');
+    }
+  });
+}
+
+export function resume(flags: Flags & { agent?: string; as?: string }): Promise<void> {
+  return withClient(flags, async ({ effects }) =>
+    show(flags, await effects.resume({ agent: flags.agent, as: flags.as }), pausesText),
+  );
 }

@@ -8,8 +8,9 @@ const FRAME_MS = 100;
 const FRAMES_BETWEEN_READS = 5;
 const CLEAR_LINE = '\r\x1b[2K';
 
-export function eventLine({ at, text }: RunEvent): string {
-  return `${at.slice(11, 19)}  ${text}`;
+export function eventLine({ at, kind, subject, text }: RunEvent): string {
+  const step = (kind === 'call' || kind === 'script') && subject !== null ? `${subject} ` : '';
+  return `${at.slice(11, 19)}  ${step}${text}`;
 }
 
 export function statusOf({ status, reason }: Run): string {

@@ -1,5 +1,6 @@
 import type { PageOptions } from '../client/backend.ts';
-import type { RunEvent, RunStatus, TraceEntry } from '../core/records.ts';
+import type { RunListOptions } from '../client/runs.ts';
+import type { RunEvent, TraceEntry } from '../core/records.ts';
 import { clip, formatTime, oneLine } from '../core/text.ts';
 import { type Flags, note, noteMore, print, show, showPage, table, write } from './output.ts';
 import { eventLine, outcomeOf, statusOf } from './progress.ts';
@@ -7,10 +8,14 @@ import { withClient } from './with-client.ts';
 
 const TRACE_PAGE = 1000;
 
-export function list(flags: Flags & PageOptions & { status?: RunStatus; agent?: string }): Promise<void> {
-  const { limit, after, status, agent } = flags;
-  return withClient(flags, async (client) => {
-    showPage(flags, await client.runs.list({ limit, after, status, agent }), {
+export function list({
+  json,
+  config,
+  needsAttention,
+  ...filter
+}: Flags & RunListOptions & { needsAttention?: boolean }): Promise<void> {
+  return withClient({ json, config }, async (client) => {
+    showPage({ json }, await client.runs.list({ ...filter, attention: needsAttention }), {
       empty: 'There are no such runs.',
       columns: {
         ID: (run) => run.id,
@@ -32,6 +37,10 @@ export function showRun(id: string, flags: Flags): Promise<void> {
       ['Agent', run.agent],
       ['Task', oneLine(run.task, 500)],
       ['Started', `${formatTime(run.createdAt)}${run.requestedBy ? ` by ${run.requestedBy}` : ''}`],
+      ...(run.schedule === null ? [] : [['Schedule', run.schedule]]),
+      ...(run.parentId === null ? [] : [['Came from', run.parentId]]),
+      ...(run.childIds.length === 0 ? [] : [['Taken up by', run.childIds.join(', ')]]),
+      ...(run.prunedAt === null ? [] : [['Pruned', formatTime(run.prunedAt)]]),
     ]);
     show(flags, { ...run, events }, () => [heading, events.map(eventLine).join('\n'), outcomeOf(run)].join('\n\n'));
   });

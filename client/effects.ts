@@ -5,12 +5,20 @@ import { catchUp } from '../approvals/transitions.ts';
 import { CountersignError } from '../core/errors.ts';
 import type { Json } from '../core/json.ts';
 import { address } from '../core/policy.ts';
-import { EFFECT_STATUSES, type Effect, type EffectStatus, isoTime, type Page } from '../core/records.ts';
+import { EFFECT_STATUSES, type Effect, type EffectStatus, isoTime, type Page, type Run } from '../core/records.ts';
+import type { Pause } from '../core/replay-records.ts';
 import { parseArguments } from '../core/schema.ts';
+import { describeRun } from '../store/describe-run.ts';
 import { describeEffect, findEffect, listEffects, statusNow } from '../store/effects.ts';
+import { liveMember } from '../store/family.ts';
+import { getLine } from '../store/lines.ts';
 import { enqueue } from '../store/outbox.ts';
+import { getRun } from '../store/runs.ts';
 import { type Backend, booksOf, type PageOptions, paging } from './backend.ts';
+import { pause, pausesOf, resume } from './pause.ts';
+import { type Acting, acting } from './procedures.ts';
 import { deliver } from './relay.ts';
+import { retryLine } from './retry.ts';
 
 export interface ResolveOptions {
   /** The mail address of the person who found out. */
@@ -25,6 +33,16 @@ export interface EffectOperations {
   list(options?: PageOptions & { status?: EffectStatus; runId?: string }): Promise<Page<Effect>>;
   /** Says what became of an effect whose outcome is unknown, and wakes its run. The tool is not called again. */
   resolve(id: string, options: ResolveOptions): Promise<Effect>;
+  /**
+   * Has a line that failed tried again, with the same idempotency key, while its approval holds. A run that has
+   * ended is opened for that line alone. Returns the run, without waiting for the attempt.
+   */
+  retry(id: string, options?: Acting): Promise<Run>;
+  /** From its return on, no effect begins: of one agent, or by default of all. Returns the pauses in force. */
+  pause(options?: Acting & { agent?: string; reason?: string }): Promise<Pause[]>;
+  /** Lifts one agent's pause, or by default every pause. Returns those that are left. */
+  resume(options?: Acting & { agent?: string }): Promise<Pause[]>;
+  pauses(): Promise<Pause[]>;
 }
 
 const listOptions = z.strictObject({
@@ -36,6 +54,8 @@ const listOptions = z.strictObject({
 const resolveOptions = z
   .strictObject({ as: address, happened: z.boolean(), output: z.json().optional() })
   .refine(({ happened, output }) => happened || output === undefined, 'an effect that did not happen has no output');
+
+const scope = acting.extend({ agent: z.string().optional() });
 
 export function effectOperations(backend: Backend): EffectOperations {
   const { db } = backend;
@@ -61,10 +81,28 @@ export function effectOperations(backend: Backend): EffectOperations {
         if (happened) await markDone(tx, effect, JSON.stringify(output ?? null), { by: as });
         else await markFailed(tx, effect, `${as} found that it did not happen.`, as);
         await catchUp(tx);
-        return enqueue(trx, runId, 'resolved', id);
+        // A fork or fallback may be waiting for it too.
+        return enqueue(trx, (await liveMember(trx, tx.run))?.id ?? runId, 'resolved', id);
       });
       await deliver(backend, message);
       return describeEffect(db, id);
     },
+
+    async retry(id, options = {}) {
+      await retryLine(backend, id, parseArguments(acting, options).as);
+      return describeRun(db, await getRun(db, (await getLine(db, id)).run_id));
+    },
+
+    async pause(options = {}) {
+      await pause(backend, parseArguments(scope.extend({ reason: z.string().max(1000).optional() }), options));
+      return pausesOf(db);
+    },
+
+    async resume(options = {}) {
+      await resume(backend, parseArguments(scope, options));
+      return pausesOf(db);
+    },
+
+    pauses: () => pausesOf(db),
   };
 }

@@ -21,6 +21,7 @@ import { getRun, listRuns } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import { readTrace } from '../store/trace.ts';
 import { type Backend, booksOf, type PageOptions, paging } from './backend.ts';
+import { type RecoveryOperations, recoveryOperations } from './recovery.ts';
 import { deliver, syncRun, syncStopped } from './relay.ts';
 import { type StartOptions, startAgent } from './start.ts';
 
@@ -37,7 +38,7 @@ export interface RunListOptions extends PageOptions {
   attention?: boolean;
 }
 
-export interface RunOperations {
+export interface RunOperations extends RecoveryOperations {
   /** Returns as soon as the run is stored and handed to Temporal. */
   start(options: StartOptions): Promise<Run>;
   get(id: string): Promise<Run>;
@@ -80,6 +81,8 @@ async function* poll(backend: Backend, id: string, signal: AbortSignal | undefin
 export function runOperations(backend: Backend): RunOperations {
   const { db } = backend;
   return {
+    ...recoveryOperations(backend),
+
     start: async (options) => describeRun(db, await startAgent(backend, options)),
 
     get: async (id) => describeRun(db, await syncRun(backend, await getRun(db, id))),

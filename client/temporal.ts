@@ -3,13 +3,22 @@ import {
   Connection,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionDescription,
+  type WorkflowHandle,
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import type { RunInput } from '../core/steps.ts';
 import type { TemporalSettings } from './settings.ts';
 
+export type History = Awaited<ReturnType<WorkflowHandle['fetchHistory']>>;
+
 const DEADLINE_MS = 3000;
+const NOT_FOUND = 5;
+
+function unlessDropped(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError || Object(error).code === NOT_FOUND) return undefined;
+  throw error;
+}
 
 /** The few things that a client asks of Temporal. It connects on first use, and no call waits for long. */
 export class Temporal {
@@ -55,6 +64,9 @@ export class Temporal {
 
   /** Starts a run's workflow anew, in place of any that is left. */
   async restart(type: string, input: RunInput): Promise<void> {
+    const last = await this.#describe(input.runId);
+    if (last?.status.name === 'RUNNING' && last.taskQueue !== this.#taskQueue)
+      throw new Error('Another workflow has taken its id');
     const policies = {
       workflowIdReusePolicy: 'ALLOW_DUPLICATE',
       workflowIdConflictPolicy: 'TERMINATE_EXISTING',
@@ -78,15 +90,30 @@ export class Temporal {
     }
   }
 
-  /** Nothing if Temporal has no workflow of this store under that id. */
-  async describe(runId: string): Promise<WorkflowExecutionDescription | undefined> {
+  async #describe(runId: string): Promise<WorkflowExecutionDescription | undefined> {
     try {
-      const description = await this.#ask(() => this.#client.workflow.getHandle(runId).describe());
-      return description.taskQueue === this.#taskQueue ? description : undefined;
+      return await this.#ask(() => this.#client.workflow.getHandle(runId).describe());
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return undefined;
       throw error;
     }
+  }
+
+  /** Nothing if Temporal has no workflow of this store under that id. */
+  async describe(runId: string): Promise<WorkflowExecutionDescription | undefined> {
+    const description = await this.#describe(runId);
+    return description?.taskQueue === this.#taskQueue ? description : undefined;
+  }
+
+  /** The latest history of a run and those that it continues, as far as Temporal still has them. */
+  async histories(runId: string): Promise<History[]> {
+    const histories: History[] = [];
+    for (let id = (await this.describe(runId))?.runId; id; ) {
+      const history = await this.#client.workflow.getHandle(runId, id).fetchHistory().catch(unlessDropped);
+      if (history !== undefined) histories.unshift(history);
+      id = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId ?? undefined;
+    }
+    return histories;
   }
 
   signal(runId: string, name: string, payload: object): Promise<void> {

@@ -13,7 +13,9 @@ export const periodStart = moment.transform(Date.parse);
 export const periodEnd = moment.transform((text) => Date.parse(text) + (text.includes('T') ? 0 : DAY_MS));
 
 const MOMENT_OR_AGE = "must be a date such as '2027-01-04', a time with its offset, or an age such as '24h' or '7d'";
-const age = z
+
+/** Gives the moment that long ago. */
+export const age = z
   .string()
   .pipe(duration(0, '36500d') as z.ZodType<number, string>)
   .transform((ms) => Date.now() - ms);

@@ -50,6 +50,10 @@ export function getLine(db: Db, id: string): Promise<LineRow> {
   return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc').executeTakeFirstOrThrow();
 }
 
+export function findLine(db: Db, id: string): Promise<LineRow | undefined> {
+  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc').executeTakeFirst();
+}
+
 export async function insertLines(trx: Db, lines: LineRow[]): Promise<void> {
   await inBatches(lines, (batch) => trx.insertInto('lines').values(batch).execute());
 }

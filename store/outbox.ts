@@ -35,3 +35,12 @@ export async function postponeMessage(db: Db, { id, attempts }: OutboxRow): Prom
     .where('id', '=', id)
     .execute();
 }
+
+export async function hasMessage(db: Db, runId: string, kinds: OutboxRow['kind'][]): Promise<boolean> {
+  const query = db.selectFrom('outbox').select('id').where('run_id', '=', runId).where('kind', 'in', kinds);
+  return (await query.executeTakeFirst()) !== undefined;
+}
+
+export async function removeMessagesOf(trx: Db, runId: string): Promise<void> {
+  await trx.deleteFrom('outbox').where('run_id', '=', runId).execute();
+}

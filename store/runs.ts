@@ -144,3 +144,10 @@ export function liveRuns(db: Db): Promise<Pick<RunRow, 'id' | 'created_at'>[]> {
     .orderBy('created_at')
     .execute();
 }
+
+/** The ids of those that failed from then on, oldest first. */
+export async function failedRuns(db: Db, since: number, agent: string | undefined): Promise<string[]> {
+  let query = db.selectFrom('runs').select('id').where('status', '=', 'failed').where('ended_at', '>=', since);
+  if (agent !== undefined) query = query.where('agent', '=', agent);
+  return (await query.orderBy('created_at').execute()).map(({ id }) => id);
+}

@@ -1,10 +1,12 @@
 import { type Command, Option } from 'commander';
 import { EFFECT_STATUSES } from '../../core/records.ts';
-import { paged, run, status } from './parts.ts';
+import { acting, paged, run, status } from './parts.ts';
 
 export function addEffects(program: Command): void {
   const code = () => import('../effects.ts');
-  const effects = program.command('effects').description('look at the ledger, or settle an unknown outcome');
+  const effects = program
+    .command('effects')
+    .description('look at the ledger, settle an unknown outcome, or retry a line');
   paged(effects.command('list').description('list effects, newest first'))
     .addOption(status(EFFECT_STATUSES))
     .option('--run <id>', 'only those of this run')
@@ -17,4 +19,15 @@ export function addEffects(program: Command): void {
     .option('--did-not-happen', 'it did not happen')
     .option('--output <json>', 'with --happened: the result that the model is given')
     .action(run(code, 'resolve'));
+  acting(effects.command('retry <id>').description('try a failed line again, while its approval holds'))
+    .option('--detach', 'do not wait for the attempt')
+    .action(run(code, 'retry'));
+
+  acting(program.command('pause').description('let no effect begin; reads and approvals go on'))
+    .option('--agent <name>', 'only those of this agent')
+    .option('--reason <text>', 'shown with the pause')
+    .action(run(code, 'pause'));
+  acting(program.command('resume').description('lift every pause'))
+    .option('--agent <name>', "only this agent's")
+    .action(run(code, 'resume'));
 }

@@ -1,0 +1,134 @@
+import type { ChangeTool } from '../core/check-tool.ts';
+import { CountersignError, isToolError, messageOf } from '../core/errors.ts';
+import type { LineAction } from '../core/replay-records.ts';
+import { clip } from '../core/text.ts';
+import { findEffect, keyHolder, updateEffect } from '../store/effects.ts';
+import { bareLine, insertLines, type LineWithEffect, setLineStatus, statusOf, updateLines } from '../store/lines.ts';
+import { type Db, type JsonText, type LineRow, type RunRow, readText, writeText } from '../store/tables.ts';
+import { stillFits } from './change-arguments.ts';
+import { readPreview, readyToAsk, samePreview } from './draft-line.ts';
+import { matchKin } from './kin.ts';
+import { keyTaken, lapseOf } from './ledger.ts';
+import { changeTool } from './policies.ts';
+import type { Gate } from './transaction.ts';
+import { VOIDED } from './transitions.ts';
+
+// What a replay does with the lines of the step at which its run stopped.
+
+export interface Fate {
+  line: LineWithEffect;
+  action: LineAction;
+  why: string;
+  /** The row that it is to have: the same revision, or for a new request the next one. */
+  next?: LineRow;
+}
+
+/** An agent is told of a failure and goes on. A procedure's run has failed by it, so its replay tries again. */
+function isUnfinished(run: RunRow, line: LineWithEffect): boolean {
+  const status = statusOf(line);
+  return status === 'failed' ? run.kind !== 'agent' : ['pending', 'approved', 'cancelled', 'expired'].includes(status);
+}
+
+async function whyAsk(db: Db, run: RunRow, line: LineRow, tool: ChangeTool): Promise<string | undefined> {
+  const lapse = await lapseOf(db, line, tool);
+  if (line.status === 'expired' || lapse?.status === 'expired') return 'Its approval expired.';
+  if (lapse !== undefined) return 'It had not been approved when the run ended.';
+  const voided = run.status === 'cancelled' || readText(line.reason) === VOIDED;
+  return voided && line.policy !== null ? 'It was approved, and cancelling the run voided that.' : undefined;
+}
+
+/** This reads the line's preview, so it is called before a transaction and never in one. */
+export async function fateOf({ db, config }: Gate, run: RunRow, line: LineWithEffect): Promise<Fate> {
+  const status = statusOf(line);
+  if (status === 'unknown' || status === 'running') return { line, action: 'held', why: 'Its outcome is not known.' };
+  if (!isUnfinished(run, line)) return { line, action: 'reuse', why: `It is ${status}.` };
+
+  const row = { ...bareLine(line), same_as: null, retry_at: null };
+  const fail = (why: string): Fate => ({
+    line,
+    action: 'fail',
+    why,
+    next: { ...row, status: 'failed', reason: writeText(clip(why, 2000)) },
+  });
+  const tool = changeTool(config, run, line.tool);
+  if (tool === undefined) return fail('The agent no longer has this tool.');
+  if (!(await stillFits(tool, line))) return fail("The tool's input schema has changed since this was proposed.");
+  const holder = await keyHolder(db, line);
+  if (holder?.status === 'done') return fail(keyTaken(line, holder));
+
+  let why = await whyAsk(db, run, line, tool);
+  const signed: Fate = {
+    line,
+    action: 'run',
+    why: line.policy === null ? 'It needs no approval.' : 'Its approval still holds.',
+    next: { ...row, status: 'approved', reason: null },
+  };
+  if (tool.effect !== 'destructive') return why === undefined ? signed : fail(why);
+  let preview: JsonText;
+  try {
+    preview = await readPreview(new AbortController().signal, tool, line);
+  } catch (error) {
+    if (isToolError(Object(error).cause)) return fail(messageOf(error));
+    // The worker reads it again in any case, and can wait for it.
+    if (why === undefined) return signed;
+    throw new CountersignError(
+      'unavailable',
+      `Line ${line.id} cannot be asked for again just now. ${messageOf(error)}`,
+    );
+  }
+  why ??= samePreview(preview, line)
+    ? undefined
+    : `It was approved, and its preview has changed since. It was: ${clip(line.preview, 1000)}`;
+  if (why === undefined) return signed;
+  try {
+    const again = {
+      ...row,
+      revision: row.revision + 1,
+      reason: writeText(`Asked for again by a replay. ${why}`),
+      approval_id: null,
+      number: null,
+    };
+    return { line, action: 'ask', why, next: await readyToAsk(config, run, tool, again, preview) };
+  } catch (error) {
+    return fail(messageOf(error));
+  }
+}
+
+/** What a fork or fallback has done meanwhile is not done again. */
+export async function withKin(db: Db, run: RunRow, fates: Fate[]): Promise<Fate[]> {
+  const matched = await matchKin(
+    db,
+    run,
+    fates.flatMap(({ next }) => next ?? []),
+  );
+  const rows = new Map(matched.map((row) => [row.id, row]));
+  return fates.map((fate) => {
+    const next = rows.get(fate.line.id);
+    if (next?.status !== 'matched' && next?.status !== 'rejected') return { ...fate, next };
+    return { ...fate, next, action: 'reuse', why: readText(next.reason) ?? '' };
+  });
+}
+
+/** Clears a failed effect for another attempt, under the same idempotency key. */
+export async function reopenEffect(trx: Db, lineId: string): Promise<void> {
+  if ((await findEffect(trx, lineId))?.status === 'failed') await updateEffect(trx, lineId, { reopened: 1 });
+}
+
+/** The gate asks for all the new revisions together. */
+export async function applyFates(trx: Db, fates: Fate[]): Promise<void> {
+  for (const { line, next } of fates) {
+    if (next === undefined) continue;
+    await reopenEffect(trx, line.id);
+    if (next.revision === line.revision) {
+      await updateLines(trx, [line.id], {
+        status: next.status,
+        reason: next.reason,
+        same_as: next.same_as,
+        retry_at: null,
+      });
+    } else {
+      await setLineStatus(trx, [line.id], 'superseded', 'The run was replayed, and this was asked for again.');
+      await insertLines(trx, [next]);
+    }
+  }
+}

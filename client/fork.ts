@@ -1,0 +1,160 @@
+import { audit } from '../approvals/audit.ts';
+import { mayHaveHappened } from '../approvals/kin.ts';
+import { CountersignError } from '../core/errors.ts';
+import { contentHash } from '../core/ids.ts';
+import type { ReplayPlan } from '../core/replay-records.ts';
+import { clip } from '../core/text.ts';
+import { countCalls } from '../store/calls.ts';
+import { addEvent } from '../store/events.ts';
+import { familyOf, type Origin, originOf, rootOf } from '../store/family.ts';
+import { linesOfRun } from '../store/lines.ts';
+import { countDecisions, countReads, inheritSteps, inheritTurns, unsealTurn } from '../store/rewind.ts';
+import { findRun, newRun } from '../store/runs.ts';
+import { startRun } from '../store/start-run.ts';
+import type { Db, RunRow } from '../store/tables.ts';
+import { findTurn, lastTurn, ownerOfTurn } from '../store/turns.ts';
+import type { Backend } from './backend.ts';
+import { checkAgentName } from './jobs.ts';
+import { deliver } from './relay.ts';
+import { lookUp, refuseIfAlive, withFamily } from './reopen.ts';
+import { refuseUnlessRunnable } from './replay.ts';
+
+/** With a position, the turn stands and its steps run again from there. Without, the model is asked for it anew. */
+interface Branch {
+  turn: number;
+  position: number | undefined;
+}
+
+export interface ForkRequest {
+  from: string;
+  note?: string | undefined;
+  id: string;
+  as?: string | undefined;
+}
+
+async function branchOf(db: Db, run: RunRow, from: string): Promise<Branch> {
+  const invalid = (problem: string): CountersignError => new CountersignError('invalid', `from: ${problem}.`);
+  const [, turnText, positionText] = /^t?(\d{1,9})(?:\.(\d{1,9}))?$/.exec(from) ?? [];
+  if (turnText === undefined)
+    throw invalid(`"${clip(from, 50)}" is not a step. Give a turn such as t3, or one of its calls such as t3.2`);
+  const [turn, position] = [Number(turnText), positionText === undefined ? undefined : Number(positionText)];
+  if (run.kind === 'review') throw invalid('a review cannot be forked. Activate its procedure again');
+  if (run.kind === 'procedure') {
+    if (turn !== 1 || (position ?? 1) !== 1) throw invalid("a procedure's run has the one step t1");
+    await refuseUnlessRunnable(db, run);
+    return { turn, position: undefined };
+  }
+
+  const last = await lastTurn(db, run.id);
+  const furthest = (last?.turn ?? 0) + (last?.results === null ? 0 : 1);
+  if (turn < 1 || turn > furthest) throw invalid(`run ${run.id} can be forked from t1 to t${furthest}`);
+  if (position === undefined) return { turn, position };
+  const row = await findTurn(db, { runId: run.id, turn });
+  const blocks: { type: string }[] = row?.stop_reason === 'tool_use' ? JSON.parse(row.content) : [];
+  const uses = blocks.filter(({ type }) => type === 'tool_use').length;
+  if (position < 1 || position > uses) throw invalid(`turn ${turn} has ${uses} calls that could run`);
+  return { turn, position };
+}
+
+async function prepare(backend: Backend, id: string, from: string): Promise<{ run: RunRow; branch: Branch }> {
+  const { run } = await lookUp(backend, id);
+  await refuseIfAlive(backend.db, run);
+  await checkAgentName(backend, run.agent);
+  return { run, branch: await branchOf(backend.db, run, from) };
+}
+
+export async function planFork(backend: Backend, id: string, from: string): Promise<ReplayPlan> {
+  const { db } = backend;
+  const { run, branch } = await prepare(backend, id, from);
+  const { turn, position } = branch;
+  const lines: ReplayPlan['lines'] = [];
+  for (const member of await familyOf(db, run)) {
+    for (const line of await linesOfRun(db, member.id)) {
+      if (line.same_as !== null || !mayHaveHappened(line)) continue;
+      const done = line.effect_status === 'done';
+      const why = `Run ${member.id} ${done ? 'did it' : 'may have done it'}, so it is not done again.`;
+      lines.push({ id: line.id, tool: line.tool, input: JSON.parse(line.input), action: done ? 'reuse' : 'held', why });
+    }
+  }
+  const reused = {
+    turns: position === undefined ? turn - 1 : turn,
+    reads: await countReads(db, id, { turn, position: position ?? 0 }),
+    decisions: await countDecisions(db, id, turn),
+    effects: lines.filter(({ action }) => action === 'reuse').length,
+  };
+  const step = `t${turn}${position === undefined ? '' : `.${position}`}`;
+  const first =
+    position === undefined ? `asks the model for turn ${turn}` : `makes the calls of turn ${turn} again from ${step}`;
+  const steps = [
+    `A new run ${run.kind === 'agent' ? first : 'runs the script from the start'}. Any new line needs approval as usual.`,
+  ];
+  return { runId: id, fork: true, from: step, reused, steps, lines };
+}
+
+async function originFor(
+  db: Db,
+  parent: RunRow,
+  { turn, position }: Branch,
+  note: string | undefined,
+): Promise<Origin> {
+  const firstNew = position === undefined ? turn : turn + 1;
+  const inherited = originOf(parent);
+  // The turns that stand were written with the notes before them.
+  const notes = inherited?.notes.filter((each) => each.turn < firstNew) ?? [];
+  const { earlier_failed_calls } = await countCalls(db, { runId: parent.id, turn });
+  const failedCalls = earlier_failed_calls + (turn > 1 ? (inherited?.failedCalls ?? 0) : 0);
+  return {
+    kind: 'fork',
+    turn,
+    notes: note === undefined ? notes : [...notes, { turn: firstNew, text: note }],
+    failedCalls,
+  };
+}
+
+/** Starts a new run from an earlier step of one that has ended. The same request under the same id starts one. */
+export async function fork(backend: Backend, parentId: string, { from, note, id, as }: ForkRequest): Promise<void> {
+  const request_hash = contentHash({ parentId, from, note: note ?? null }, as ?? null);
+  const taken = (): CountersignError =>
+    new CountersignError('refused', `The id "${id}" belongs to another run. Use a new id.`);
+  const known = await findRun(backend.db, id);
+  if (known !== undefined) return known.request_hash === request_hash ? undefined : Promise.reject(taken());
+  const { run: read, branch } = await prepare(backend, parentId, from);
+  if (note !== undefined && read.kind !== 'agent')
+    throw new CountersignError('invalid', "note: a procedure's run has no model to read it.");
+
+  const message = await withFamily(backend, read, async (tx) => {
+    const { trx, run: parent } = tx;
+    await refuseIfAlive(trx, parent);
+    if (parent.reopenings !== read.reopenings)
+      throw new CountersignError('refused', `Run ${parentId} has just changed. Look at it again.`);
+    const { turn, position } = branch;
+    const { kind, agent, task, input, procedure_name, procedure_version, schedule } = parent;
+    const job = { kind, agent, task, input, procedure_name, procedure_version, schedule };
+    const kin = {
+      parent_id: parentId,
+      root_id: rootOf(parent),
+      origin: JSON.stringify(await originFor(trx, parent, branch, note)),
+    };
+    const start = await startRun(
+      trx,
+      newRun({ ...job, ...kin, id, request_hash, requested_by: parent.requested_by ?? as ?? null }),
+    );
+    if (start === undefined) throw taken();
+
+    const last = position === undefined ? turn - 1 : turn;
+    if (last > 0) await inheritTurns(trx, { runId: id, turn: last }, parentId);
+    if (position !== undefined) {
+      await unsealTurn(trx, { runId: id, turn });
+      await inheritSteps(trx, { runId: id, turn, position }, await ownerOfTurn(trx, { runId: parentId, turn }));
+    }
+    if (note !== undefined) await addEvent(trx, id, { kind: 'run', text: `Note for the model: ${note}` });
+    await addEvent(trx, parentId, {
+      kind: 'run',
+      subject: id,
+      text: `Forked from ${from} as run ${id}${as ? ` by ${as}` : ''}`,
+    });
+    await audit(tx, { kind: 'replay', subject: parentId, actor: as, data: { how: 'fork', from, note, runId: id } });
+    return start;
+  });
+  await deliver(backend, message);
+}

@@ -1,0 +1,167 @@
+import pLimit from 'p-limit';
+import { applyFates, type Fate, fateOf, withKin } from '../approvals/revive.ts';
+import { transact } from '../approvals/transaction.ts';
+import { endRun } from '../approvals/transitions.ts';
+import { CountersignError } from '../core/errors.ts';
+import type { ReplayPlan } from '../core/replay-records.ts';
+import { PROCEDURE_STEP } from '../core/steps.ts';
+import { count } from '../core/text.ts';
+import { canRun, whyItCannotRun } from '../promotion/lifecycle.ts';
+import { findScript } from '../store/calls.ts';
+import { originOf } from '../store/family.ts';
+import { linesOfRun, linesOfTurn, statusOf } from '../store/lines.ts';
+import { getVersion } from '../store/procedures.ts';
+import {
+  countDecisions,
+  countReads,
+  rewindScript,
+  soundPartOf,
+  supersedeTurn,
+  thawPrompt,
+  unsealTurn,
+} from '../store/rewind.ts';
+import { getRun, procedureOf } from '../store/runs.ts';
+import type { Db, RunRow, ScriptRow } from '../store/tables.ts';
+import { lastTurn } from '../store/turns.ts';
+import { type Backend, booksOf, gateOf } from './backend.ts';
+import { checkAgentName } from './jobs.ts';
+import { deliver } from './relay.ts';
+import { LOST, lookUp, refuseIfAlive, reopen, withFamily } from './reopen.ts';
+
+const PREVIEWS_AT_ONCE = 8;
+const PAST_ALL = { turn: 2 ** 31 - 1, position: 0 };
+/** A run that failed for one of these was ended by its last turn, unless that turn has been answered. */
+const BAD_TURNS: RunRow['reason'][] = ['max_tokens', 'refusal', 'unexpected_stop', 'context_window'];
+
+/** Where a run goes on. */
+interface Place {
+  /** The last turn that stands, or 0. */
+  kept: number;
+  /** The turn or the script that ended the run, and that a new attempt supersedes. */
+  badTurn?: number | undefined;
+  badScript?: ScriptRow | undefined;
+  /** Whether the kept turn has steps that are not finished. */
+  inTurn: boolean;
+}
+
+export async function refuseUnlessRunnable(db: Db, run: RunRow): Promise<void> {
+  const procedure = procedureOf(run);
+  const row = procedure && (await getVersion(db, procedure));
+  if (row && !canRun(row)) throw new CountersignError('refused', `${whyItCannotRun(row)} Activate it first.`);
+}
+
+async function placeOf(db: Db, run: RunRow): Promise<Place> {
+  if (run.kind !== 'agent') {
+    const script = await findScript(db, { runId: run.id, ...PROCEDURE_STEP });
+    if (!script?.result) await refuseUnlessRunnable(db, run);
+    return { kept: 1, inTurn: !script?.result, badScript: script?.error ? script : undefined };
+  }
+  const last = await lastTurn(db, run.id);
+  if (last === undefined) return { kept: 0, inTurn: false };
+  if (last.results === null && BAD_TURNS.includes(run.reason))
+    return { kept: last.turn - 1, badTurn: last.turn, inTurn: false };
+  return { kept: last.turn, inTurn: last.results === null && !run.reason?.endsWith('_limit') };
+}
+
+async function prepare(
+  backend: Backend,
+  id: string,
+): Promise<{ run: RunRow; lost: boolean; place: Place; fates: Fate[] }> {
+  const { db } = backend;
+  const { run, lost } = await lookUp(backend, id);
+  await refuseIfAlive(db, run, lost ? id : undefined);
+  if (run.status === 'completed') {
+    const instead = '`countersign effects retry` tries a failed line again, and --from STEP makes a fork';
+    throw new CountersignError('refused', `Run ${id} has completed, so there is nothing to continue. ${instead}.`);
+  }
+  if (run.reason === 'not_started')
+    throw new CountersignError(
+      'refused',
+      `Run ${id} never started, since its id is taken in Temporal. Start it under a new one.`,
+    );
+  await checkAgentName(backend, run.agent);
+  const gate = await gateOf(backend);
+  const place = await placeOf(db, run);
+  const lines = await linesOfTurn(db, { runId: id, turn: place.kept });
+  return { run, lost, place, fates: await pLimit(PREVIEWS_AT_ONCE).map(lines, (line) => fateOf(gate, run, line)) };
+}
+
+async function stepsOf(db: Db, run: RunRow, { kept, badTurn, badScript, inTurn }: Place): Promise<string[]> {
+  if (run.kind !== 'agent') {
+    const reads = badScript && (await soundPartOf(db, badScript)).calls;
+    if (reads === 0) return ['Its script runs again from the start, and makes its reads anew.'];
+    return inTurn
+      ? [
+          `Its script goes on from its journal${reads ? `, after the ${count(reads, 'read')} before the first that failed` : ''}.`,
+        ]
+      : [];
+  }
+  return [
+    ...(inTurn ? [`The reads and scripts of turn ${kept} that have not finished go on.`] : []),
+    `The model is asked for turn ${kept + 1}${badTurn ? ', in place of the one that ended the run' : ''}. Any new line needs approval as usual.`,
+  ];
+}
+
+export async function planReplay(backend: Backend, id: string): Promise<ReplayPlan> {
+  const { db } = backend;
+  const { run, place, fates } = await prepare(backend, id);
+  const { kept, inTurn, badScript } = place;
+  const lines = (await withKin(db, run, fates)).map(({ line, action, why }) => ({
+    id: line.id,
+    tool: line.tool,
+    input: JSON.parse(line.input),
+    action,
+    why,
+  }));
+  const atKept = run.kind !== 'agent' || inTurn || lines.some(({ action }) => action !== 'reuse');
+  const reused = {
+    turns: run.kind === 'agent' ? kept : 0,
+    reads: badScript ? (await soundPartOf(db, badScript)).calls : await countReads(db, id, PAST_ALL),
+    decisions: await countDecisions(db, id, PAST_ALL.turn),
+    effects: (await linesOfRun(db, id)).filter((line) => statusOf(line) === 'done').length,
+  };
+  return {
+    runId: id,
+    fork: false,
+    from: `t${atKept ? kept : kept + 1}`,
+    reused,
+    steps: await stepsOf(db, run, place),
+    lines,
+  };
+}
+
+/** Continues a failed or cancelled run under its own id. All that it needs is in the store. */
+export async function replay(backend: Backend, id: string, actor: string | undefined): Promise<void> {
+  const { db } = backend;
+  const { run: read, lost, place, fates } = await prepare(backend, id);
+  if (lost) {
+    await transact(booksOf(backend), id, async (tx) =>
+      tx.run.reopenings === read.reopenings ? endRun(tx, LOST) : undefined,
+    );
+    if ((await getRun(db, id)).reopenings === read.reopenings) return replay(backend, id, actor);
+  }
+
+  const message = await withFamily(backend, read, async (tx) => {
+    const { trx, run } = tx;
+    await refuseIfAlive(trx, run);
+    const ref = { runId: id, turn: place.kept };
+    const now = (await linesOfTurn(trx, ref)).map(statusOf);
+    if (run.reopenings !== read.reopenings || fates.some(({ line }, index) => statusOf(line) !== now[index])) {
+      throw new CountersignError(
+        'refused',
+        `Run ${id} has changed while its replay was being prepared. Look at it again.`,
+      );
+    }
+    const final = await withKin(trx, run, fates);
+    await applyFates(trx, final);
+    if (final.some(({ next }) => next !== undefined)) await unsealTurn(trx, ref);
+    if (place.badTurn !== undefined) await supersedeTurn(trx, run, place.badTurn);
+    if (place.badScript !== undefined) await rewindScript(trx, run, place.badScript);
+    // No turn rests on it, and it may be the cause: a model that does not exist, say.
+    if (place.kept === 0) await thawPrompt(trx, id);
+    const lines = final.filter(({ next }) => next !== undefined).map(({ line, action }) => ({ id: line.id, action }));
+    const turn = Math.max(place.kept, originOf(run)?.turn ?? 1);
+    return reopen(tx, { turn, keepEnd: false, actor, text: 'Replayed', data: { how: 'replay', turn, lines } });
+  });
+  await deliver(backend, message);
+}

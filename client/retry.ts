@@ -1,0 +1,83 @@
+import { audit } from '../approvals/audit.ts';
+import { mayHaveHappened } from '../approvals/kin.ts';
+import { lapseOf } from '../approvals/ledger.ts';
+import { changeTool } from '../approvals/policies.ts';
+import { reopenEffect } from '../approvals/revive.ts';
+import type { Tx } from '../approvals/transaction.ts';
+import { catchUp } from '../approvals/transitions.ts';
+import type { CheckedConfig } from '../core/config.ts';
+import { CountersignError } from '../core/errors.ts';
+import { hasEnded } from '../core/records.ts';
+import { standingEffect } from '../store/effects.ts';
+import { addEvent } from '../store/events.ts';
+import { familyOf, linesOfRuns } from '../store/family.ts';
+import { findLine, getLine, openLines, updateLines } from '../store/lines.ts';
+import { enqueue } from '../store/outbox.ts';
+import type { LineRow, OutboxRow } from '../store/tables.ts';
+import type { Backend } from './backend.ts';
+import { deliver } from './relay.ts';
+import { lookUp, refuseIfAlive, reopen, withFamily } from './reopen.ts';
+
+/** A model that was told of the failure may have asked for the same again, and so may a fork. */
+async function successorOf({ trx, run }: Tx, line: LineRow): Promise<string | undefined> {
+  const all = await linesOfRuns(
+    trx,
+    (await familyOf(trx, run)).map(({ id }) => id),
+  );
+  const calls = new Set(all.filter(({ id }) => id === line.id).map(({ call_hash }) => call_hash));
+  const other = all.find(
+    (each) =>
+      calls.has(each.call_hash) &&
+      (each.run_id !== run.id || each.turn > line.turn) &&
+      (mayHaveHappened(each) || (each.effect_status === null && ['pending', 'approved'].includes(each.status))),
+  );
+  return (
+    other && `The same change has been asked for since, as ${other.id} in run ${other.run_id}, and would happen twice.`
+  );
+}
+
+async function obstacleTo(tx: Tx, config: CheckedConfig, line: LineRow): Promise<string | undefined> {
+  const { trx, run } = tx;
+  const status = (await standingEffect(trx, line.id))?.status ?? line.status;
+  if (status === 'unknown') return 'Nobody knows whether it happened. Resolve it first.';
+  if (status !== 'failed') return `It is ${status}, and only a line that failed can be retried.`;
+  if (run.status === 'cancelled') return 'Its run was cancelled, which voided its approval. Replay or fork the run.';
+  const tool = changeTool(config, run, line.tool);
+  if (tool === undefined) return 'The agent no longer has its tool.';
+  // A line with no policy that was never cleared to run is one whose draft failed.
+  const lapse =
+    line.policy === null && line.via === 'script'
+      ? { reason: 'It was never approved.' }
+      : await lapseOf(trx, line, tool);
+  if (lapse !== undefined) return `${lapse.reason} Fork the run, or replay it, to ask again.`;
+  if (!hasEnded(run.status) && (await openLines(trx, run.id)).length === 0) {
+    return 'Its run is at work, and may deal with it. Try again when it waits or has ended.';
+  }
+  return successorOf(tx, line);
+}
+
+/** Clears one failed line for another attempt. A run that has ended is opened for that line alone. */
+export async function retryLine(backend: Backend, id: string, actor: string | undefined): Promise<void> {
+  const found = await findLine(backend.db, id);
+  if (found === undefined)
+    throw new CountersignError('not_found', `There is no effect "${id}". \`countersign effects list\` shows them.`);
+  const { run: read } = await lookUp(backend, found.run_id);
+  const config = await backend.config();
+
+  const message = await withFamily(backend, read, async (tx): Promise<OutboxRow> => {
+    const { trx, run } = tx;
+    await refuseIfAlive(trx, run, run.id);
+    const line = await getLine(trx, id);
+    const obstacle = await obstacleTo(tx, config, line);
+    if (obstacle !== undefined) throw new CountersignError('refused', `${id} cannot be retried. ${obstacle}`);
+    await reopenEffect(trx, id);
+    await updateLines(trx, [id], { status: 'approved', reason: null, retry_at: null });
+    const [text, data] = [`${line.tool} ${id} retried`, { how: 'retry', lines: [{ id, action: 'run' }] }];
+    if (hasEnded(run.status)) return reopen(tx, { turn: line.turn, keepEnd: true, actor, text, data });
+    await addEvent(trx, run.id, { kind: 'effect', subject: id, text: `${text}${actor ? ` by ${actor}` : ''}` });
+    await audit(tx, { kind: 'replay', subject: run.id, actor, data });
+    await catchUp(tx);
+    return enqueue(trx, run.id, 'resolved', id);
+  });
+  await deliver(backend, message);
+}

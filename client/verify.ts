@@ -1,0 +1,70 @@
+import { createRequire } from 'node:module';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { CountersignError, messageOf } from '../core/errors.ts';
+import type { RunVerification } from '../core/replay-records.ts';
+import { stepName } from '../core/steps.ts';
+import { narrowedTo } from '../promotion/contracts.ts';
+import { agentFor } from '../promotion/registry.ts';
+import { rerun } from '../sandbox/rerun.ts';
+import { type Sandbox, SCRIPT_FORMAT } from '../sandbox/sandbox.ts';
+import { withSandbox } from '../sandbox/with-sandbox.ts';
+import { findScript, recordingOf, scriptSteps } from '../store/calls.ts';
+import { getVersion } from '../store/procedures.ts';
+import { getRun } from '../store/runs.ts';
+import type { RunRow } from '../store/tables.ts';
+import type { Backend } from './backend.ts';
+import type { History } from './temporal.ts';
+
+/** Says why today's workflow code could not go on from one of these histories. No activity runs. */
+export async function replayHistories(workflowId: string, histories: History[]): Promise<string | null> {
+  try {
+    // A worker in this process has installed its own. Temporal's default would take over the process's signals.
+    Runtime.install({
+      logger: new DefaultLogger('ERROR', () => {}),
+      shutdownSignals: [],
+      telemetryOptions: { logging: { filter: 'off' } },
+    });
+  } catch (error) {
+    if (Object(error).name !== 'IllegalStateError') throw error;
+  }
+  const workflowBundle = { codePath: createRequire(import.meta.url).resolve('#built/workflow-bundle.js') };
+  let problem: string | null = null;
+  for await (const { error } of Worker.runReplayHistories(
+    { workflowBundle },
+    histories.map((history) => ({ workflowId, history })),
+  )) {
+    if (error !== undefined) problem ??= messageOf(error);
+  }
+  return problem;
+}
+
+async function verifyScripts(backend: Backend, run: RunRow, sandbox: Sandbox): Promise<RunVerification['scripts']> {
+  const { db } = backend;
+  const whole = agentFor({ config: await backend.config() }, { name: `Run ${run.id}`, agent: run.agent });
+  const results: RunVerification['scripts'] = [];
+  for (const step of await scriptSteps(db, run.id)) {
+    const script = await findScript(db, { runId: run.id, ...step });
+    if (script === undefined) continue;
+    const { name, procedure_version: version } = script;
+    const agent =
+      version === null ? whole : narrowedTo(whole, JSON.parse((await getVersion(db, { name, version })).tools));
+    const checked = script.ended_at !== null && script.format === SCRIPT_FORMAT;
+    const problem = checked ? await rerun(sandbox, recordingOf(db, script), agent) : undefined;
+    results.push({ step: stepName(step), name, checked, problem: problem ?? null });
+  }
+  return results;
+}
+
+export async function verifyRun(backend: Backend, runId: string): Promise<RunVerification> {
+  const run = await getRun(backend.db, runId);
+  if (run.pruned_at !== null)
+    throw new CountersignError('refused', `Run ${runId} has been pruned, so nothing is left to verify.`);
+  await backend.temporal.check();
+  const histories = await backend.temporal.histories(runId);
+  const history = {
+    checked: histories.length,
+    problem: histories.length > 0 ? await replayHistories(runId, histories) : null,
+  };
+  const scripts = await withSandbox((sandbox) => verifyScripts(backend, run, sandbox));
+  return { runId, ok: [history, ...scripts].every(({ problem }) => problem === null), history, scripts };
+}
