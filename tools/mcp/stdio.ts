@@ -1,0 +1,99 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import type { Socket } from 'node:net';
+import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
+import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
+import type { Secrets } from '../credentials.ts';
+import type { StdioSettings } from './options.ts';
+import type { Launch } from './tether-main.ts';
+import { LARGEST_MESSAGE_BYTES, TOO_LARGE, type Wire } from './wire.ts';
+
+const KEPT_STDERR = 16_000;
+const SHOWN_STDERR = 600;
+const LAST_WORDS_MS = 500;
+const NEWLINE = 10;
+
+/** The SDK's own transport keeps its program alive, and leaves the server running when that program is killed. */
+export class StdioWire implements Wire {
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  ending?: string;
+  readonly #settings: StdioSettings;
+  readonly #secrets: Secrets;
+  #tether: ChildProcess | undefined;
+  #partial: Buffer[] = [];
+  #size = 0;
+
+  constructor(settings: StdioSettings, secrets: Secrets) {
+    this.#settings = settings;
+    this.#secrets = secrets;
+  }
+
+  async start(): Promise<void> {
+    const { command, args, cwd } = this.#settings;
+    const env = { ...getDefaultEnvironment(), ...(await this.#secrets.read(this.#settings.env, 'variable')) };
+    const entry = createRequire(import.meta.url).resolve('#built/tools/mcp/tether-main.js');
+    // Its own group, so that Ctrl-C leaves a change to finish while the worker drains.
+    const tether = fork(entry, { env: {}, execArgv: [], silent: true, detached: true });
+    await once(tether, 'spawn');
+    this.#tether = tether;
+
+    let stderr = '';
+    const pipes = [tether.stdin, tether.stdout, tether.stderr] as Socket[];
+    // A request under way has a timer, and only that keeps the program alive.
+    for (const handle of [tether, ...pipes]) handle.on('error', () => {}).unref();
+    tether.channel?.unref();
+    tether.stdout?.on('data', (chunk: Buffer) => this.#receive(chunk));
+    tether.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-KEPT_STDERR);
+    });
+    tether.on('exit', async (code) => {
+      // Something that the server started may hold the pipes open.
+      const signal = AbortSignal.timeout(LAST_WORDS_MS);
+      await Promise.allSettled(pipes.slice(1).map((pipe) => pipe.closed || once(pipe, 'close', { signal })));
+      for (const pipe of pipes) pipe.destroy();
+      const said = this.#secrets.redact(stderr).trim().slice(-SHOWN_STDERR);
+      this.ending ??= `It ended with code ${code}${said === '' ? '.' : `, after printing: ${said}`}`;
+      this.onclose?.();
+    });
+    tether.send({ command, args, env, cwd } satisfies Launch);
+  }
+
+  #receive(chunk: Buffer): void {
+    for (let start = 0; start < chunk.length && this.ending === undefined; ) {
+      const end = chunk.indexOf(NEWLINE, start) + 1 || chunk.length;
+      this.#partial.push(chunk.subarray(start, end));
+      this.#size += end - start;
+      start = end;
+      if (this.#size > LARGEST_MESSAGE_BYTES) {
+        this.ending = TOO_LARGE;
+        void this.close();
+      } else if (chunk[end - 1] === NEWLINE) this.#deliver();
+    }
+  }
+
+  #deliver(): void {
+    const line = Buffer.concat(this.#partial.splice(0)).toString();
+    this.#size = 0;
+    try {
+      this.onmessage?.(deserializeMessage(line));
+    } catch {
+      // Servers print banners and logs here too.
+    }
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#tether?.stdin?.write(serializeMessage(message));
+  }
+
+  async close(): Promise<void> {
+    const tether = this.#tether;
+    if (tether === undefined || tether.exitCode !== null || tether.signalCode !== null) return;
+    tether.ref();
+    tether.stdin?.end();
+    if (tether.connected) tether.disconnect();
+    await new Promise((resolve) => tether.once('exit', resolve));
+  }
+}
