@@ -72,8 +72,9 @@ test('only what is certain counts as "it did not happen"', async () => {
   const bank = bankFolder();
   const pin = join(bank.folder, 'pins/bank.json');
   const options = { ...bank.options, pin, env: { BANK_TOKEN: TOKEN } };
-  const { bank_pay } = await toolsOf({ ...options, didNotHappen: (message) => message.startsWith('No such') });
+  const { bank_pay } = await toolsOf({ ...options, didNotHappen: (message) => message.includes('No such') });
   await expect(use(bank_pay, { id: 'missing' })).rejects.toMatchObject(notDone(/No such invoice/));
+  await expect(use(bank_pay, { id: 'closed' })).rejects.toMatchObject(notDone(/No such account/));
   await expect(use(bank_pay, { id: 'error' })).rejects.toMatchObject(unknown(/gateway timed out/));
   await expect(use(bank_pay, { id: 'throw' })).rejects.toMatchObject(unknown(/ledger is locked/));
 

@@ -90,6 +90,7 @@ test('limits on rows, bytes and time hold, and the next query works', async () =
 
   const sessions = "from pg_stat_activity where application_name = 'countersign' and datname = current_database()";
   const [hasty] = sqlTools({ name: 'books', url, timeout: '1s' });
+  await expect.poll(() => use(hasty, { sql: 'select 1' })).toBeDefined();
   const sql = "select set_config('statement_timeout', '0', false), pg_sleep(600)";
   await expect(use(hasty, { sql })).rejects.toThrow('stopped at its limit of 1s');
   await expect.poll(async () => (await owner.query(`select 1 ${sessions} and state <> 'idle'`)).rows).toEqual([]);

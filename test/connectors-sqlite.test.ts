@@ -5,6 +5,7 @@ import { sqlQuery, sqlTools } from 'countersign/tools';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { scratch } from './support/needs.ts';
+import { launch, project } from './support/processes.ts';
 import { call, calls, report, script, setUp, told } from './support/stack.ts';
 import { use } from './support/use-tool.ts';
 
@@ -165,4 +166,30 @@ test('a wrong url is named, and no database is created', async () => {
     expect(() => sqlTools({ name: 'books', url })).toThrow(/^sqlTools "books": url: must be the path of a SQLite file/);
   }
   expect(() => sqlTools({ name: 'books', url: 'postgres://127.0.0.1/books', hide: ['staff'] })).toThrow('GRANT');
+});
+
+test('a private column reaches the model as a handle, which a free query refuses', async () => {
+  const { query, url } = books({ hide: ['staff.iban'] });
+  const row = z.object({ iban: z.string().meta({ sensitive: true }) });
+  const payees = sqlQuery({ name: 'payees', description: 'Payees.', url, sql: 'select iban from staff limit 1', row });
+  const slice = ({ results }) =>
+    calls(call('books_query', { sql: 'select substr($1, 5)', params: [results[0].json[0].iban] }));
+  const stack = await setUp({ tools: [query, payees], replies: [calls(call('payees')), slice, report] });
+  expect(told(await stack.run())).toMatchObject([{ isError: true, text: expect.stringMatching(/handle|private/) }]);
+  expect(JSON.stringify(stack.model.requests)).not.toContain('120300000000202051');
+});
+
+test('a program loads no driver, and ends by itself after a query', async () => {
+  const { cwd } = project({
+    'hooks.mjs': `export function resolve(name, context, next) {
+      if (/^(pg|ajv|libsql|@modelcontextprotocol|@photostructure|@temporalio)/.test(name)) throw new Error(name);
+      return next(name, context);
+    }`,
+    'main.mjs': `import { sqlTools } from 'countersign/tools';
+      sqlTools({ name: 'other', url: 'postgres://127.0.0.1/unused' });
+      const [query] = sqlTools({ name: 'books', url: process.argv[2] });
+      console.log((await query.run({ sql: 'select 7 n' }, { signal: new AbortController().signal })).rows[0].n + '');`,
+  });
+  const { ended } = launch(process.execPath, ['--loader', './hooks.mjs', 'main.mjs', books().url], { cwd });
+  expect(await ended).toMatchObject({ code: 0, stdout: '7\n' });
 });

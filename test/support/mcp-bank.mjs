@@ -19,6 +19,7 @@ export function bankServer(folder, die) {
     if (name === 'pid') return text(`${process.pid}`);
     if (name !== 'pay') return text(JSON.stringify({ name, args }));
     if (args.id === 'missing') return text('No such invoice.', true);
+    if (args.id === 'closed') throw Object.assign(new Error('No such account.'), { code: -32000 });
     appendFileSync(join(folder, 'paid'), `${args.id}\n`);
     if (args.id === 'error') return text('The gateway timed out.', true);
     if (args.id === 'throw') throw new Error('The ledger is locked.');

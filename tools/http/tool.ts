@@ -14,6 +14,8 @@ export interface HttpToolOptions {
   hosts: readonly (string | { host: string; headers?: Credentials; query?: Credentials })[];
   /** More values to take out of answers, besides those whose names say that they are credentials. */
   secrets?: readonly (string | undefined)[];
+  /** Lets the model put private values in an address, from where they may come back changed. Default false. */
+  acceptsHandles?: boolean;
   /** After decompression. Default 8 MiB. */
   maxBytes?: number;
   /** For the whole request, with its redirects and body. Default `'30s'`. */
@@ -45,6 +47,7 @@ const httpOptions = z.strictObject({
     .min(1, 'is empty. Name the hosts that the tool may read')
     .refine((all) => new Set(all.map((each) => each.host)).size === all.length, 'names a host twice. Remove one'),
   secrets: secretList,
+  acceptsHandles: z.boolean().default(false),
   maxBytes,
   timeout: duration('30s', '5m'),
   concurrency: z.int().min(1).default(8),
@@ -78,6 +81,7 @@ export function httpTool(options: HttpToolOptions): ToolDefinition {
     description:
       `Reads text or JSON with HTTP GET from ${[...hosts.keys()].join(', ')}. Any credentials are added for you. ${description}`.trim(),
     effect: 'read',
+    acceptsHandles: settings.acceptsHandles,
     concurrency,
     timeout: timeout + GRACE_MS,
     input,

@@ -42,6 +42,7 @@ export interface McpToolOptions {
   retries?: number;
   concurrency?: number;
   callers?: readonly Caller[];
+  acceptsHandles?: boolean;
 }
 
 interface Common extends Pick<McpToolOptions, 'approval' | 'didNotHappen' | 'timeout' | 'concurrency'> {
@@ -93,6 +94,7 @@ const toolOptions = z.strictObject({
   retries: unchecked,
   concurrency: unchecked,
   callers: unchecked,
+  acceptsHandles: unchecked,
 });
 
 const common = {

@@ -27,8 +27,10 @@ export type CallResult = z.output<typeof callResult>;
 
 const MOST_PAGES = 10_000;
 const LIST_HOLDS_MS = 60_000;
-/** The SDK's own codes for an answer that never came. */
-const UNANSWERED: number[] = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
+
+function timedOut(error: unknown): boolean {
+  return error instanceof McpError && error.code === ErrorCode.RequestTimeout && 'timeout' in Object(error.data);
+}
 
 /** One connection to a server. It is never opened a second time, and so never sends a request twice. */
 export class Session {
@@ -102,7 +104,8 @@ export class Session {
       return this.#secrets.redactJson(result);
     } catch (error) {
       const text = this.#explain(error, timeout);
-      if (error instanceof McpError && !UNANSWERED.includes(error.code)) {
+      // The SDK's codes for an answer that never came are ones that servers use as well.
+      if (error instanceof McpError && this.#client.transport && !signal.aborted && !timedOut(error)) {
         return { isError: true, content: [{ type: 'text', text }] };
       }
       this.#listedAt = 0;
@@ -137,9 +140,7 @@ export class Session {
   }
 
   #explain(error: unknown, timeout: number): string {
-    if (error instanceof McpError && error.code === ErrorCode.RequestTimeout && Object(error.data).timeout) {
-      return `It gave no answer within ${formatDuration(timeout)}.`;
-    }
+    if (timedOut(error)) return `It gave no answer within ${formatDuration(timeout)}.`;
     if (error instanceof z.core.$ZodError) return 'Its answer does not follow the protocol.';
     // A parser quotes a few characters, which may be part of a credential.
     if (error instanceof SyntaxError) return 'Its answer is not JSON.';

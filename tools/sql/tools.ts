@@ -89,6 +89,8 @@ export function sqlTools(options: SqlToolsOptions): [query: ToolDefinition, sche
     defineTool({
       ...common,
       name: `${name}_query`,
+      // `select substr($1, 1, 4)` would give a private value back in pieces.
+      acceptsHandles: false,
       description: [
         `Runs one read-only SELECT on the ${db.dialect} database "${name}". ${name}_schema describes its tables.`,
         `More than ${count(settings.maxRows, 'row')} is an error. ${asText} beyond 2^53 come as strings.`,
