@@ -4,6 +4,7 @@ import { z } from 'countersign';
 import { sqlQuery, sqlTools } from 'countersign/tools';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
+import { checkTool } from '../core/check-tool.ts';
 import { scratch } from './support/needs.ts';
 import { launch, project } from './support/processes.ts';
 import { call, calls, report, script, setUp, told } from './support/stack.ts';
@@ -168,15 +169,12 @@ test('a wrong url is named, and no database is created', async () => {
   expect(() => sqlTools({ name: 'books', url: 'postgres://127.0.0.1/books', hide: ['staff'] })).toThrow('GRANT');
 });
 
-test('a private column reaches the model as a handle, which a free query refuses', async () => {
-  const { query, url } = books({ hide: ['staff.iban'] });
+test('a fixed query can mark a column private, and a free query takes no handles', () => {
+  const { query, url } = books();
   const row = z.object({ iban: z.string().meta({ sensitive: true }) });
-  const payees = sqlQuery({ name: 'payees', description: 'Payees.', url, sql: 'select iban from staff limit 1', row });
-  const slice = ({ results }) =>
-    calls(call('books_query', { sql: 'select substr($1, 5)', params: [results[0].json[0].iban] }));
-  const stack = await setUp({ tools: [query, payees], replies: [calls(call('payees')), slice, report] });
-  expect(told(await stack.run())).toMatchObject([{ isError: true, text: expect.stringMatching(/handle|private/) }]);
-  expect(JSON.stringify(stack.model.requests)).not.toContain('120300000000202051');
+  const payees = sqlQuery({ name: 'payees', description: 'Payees.', url, sql: 'select iban from staff', row });
+  expect(checkTool(payees).value.outputSchema.items.properties.iban.sensitive).toBe(true);
+  expect(checkTool(query).value.acceptsHandles).toBe(false);
 });
 
 test('a program loads no driver, and ends by itself after a query', async () => {

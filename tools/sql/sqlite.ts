@@ -50,7 +50,10 @@ function ask(child: ChildProcess, query: SqliteQuery, signal: AbortSignal): Prom
       reject(error);
     };
     const aborted = (): void => fail(signal.reason);
-    const died = (): void => fail(new Error("The query's process ended, as it does at 1 GiB of memory. Ask for less."));
+    const died = (_code: unknown, by: string | null): void => {
+      const tooMuch = new ToolError('The query was killed, as happens at 1 GiB of memory. Ask for less.');
+      fail(by === 'SIGKILL' ? tooMuch : new Error("The query's process ended."));
+    };
     child.on('message', answered).on('exit', died).on('error', fail);
     signal.addEventListener('abort', aborted);
     child.send(query);
