@@ -7,6 +7,7 @@ import { addEvent } from '../store/events.ts';
 import { originOf } from '../store/family.ts';
 import { insertLines } from '../store/lines.ts';
 import type { LineRow } from '../store/tables.ts';
+import { queueWebhook } from '../store/webhooks.ts';
 import { audit } from './audit.ts';
 import { review } from './review.ts';
 import { lineHash } from './signatures.ts';
@@ -60,4 +61,5 @@ export async function openApproval(tx: Tx, config: CheckedConfig, lines: LineRow
     text: `Approval ${id} is open, with ${count(lines.length, 'line')}`,
   });
   await review(tx, config, id);
+  await queueWebhook(trx, 'approval.requested', { approvalId: id, runId: run.id, agent: run.agent });
 }

@@ -6,7 +6,8 @@ import { addEvent } from '../store/events.ts';
 import { linesOfApproval, type OpenLine, openLines, setLineStatus } from '../store/lines.ts';
 import { isPaused } from '../store/pauses.ts';
 import { updateRun } from '../store/runs.ts';
-import { type Db, type LineRow, type RunRow, writeText } from '../store/tables.ts';
+import { type Db, type LineRow, writeText } from '../store/tables.ts';
+import { queueWebhook } from '../store/webhooks.ts';
 import { audit } from './audit.ts';
 import { hold } from './ledger.ts';
 import { approvedAt, latestOf } from './signatures.ts';
@@ -122,11 +123,20 @@ export async function endRun(tx: Tx, end: RunEnd): Promise<void> {
     const effect = await findEffect(trx, id);
     if (effect !== undefined) await hold(tx, effect, 'its run has ended');
   }
-  const prior: Partial<RunRow> | null = JSON.parse(run.prior_end ?? 'null');
-  await updateRun(trx, run.id, { ...endColumns(end), ...prior, prior_end: null });
+  const prior: Partial<ReturnType<typeof endColumns>> | null = JSON.parse(run.prior_end ?? 'null');
+  const ended = { ...endColumns(end), ...prior };
+  await updateRun(trx, run.id, { ...ended, prior_end: null });
   const text = end.status === 'failed' ? `Run failed: ${end.error}` : `Run ${end.status}`;
   await addEvent(trx, run.id, {
     kind: 'run',
     text: prior ? `The retry is over, and the run is ${prior.status} again` : text,
   });
+  await queueWebhook(trx, 'run.finished', {
+    runId: run.id,
+    agent: run.agent,
+    status: ended.status,
+    reason: ended.reason,
+  });
+  if (end.status === 'failed' && prior === null)
+    await queueWebhook(trx, 'attention.needed', { cause: 'run_failed', runId: run.id });
 }

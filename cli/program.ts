@@ -8,6 +8,7 @@ import { addProcesses } from './commands/processes.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addSchedules } from './commands/schedules.ts';
+import { addTokens } from './commands/tokens.ts';
 
 export function createProgram(): Command {
   const { version, description } = createRequire(import.meta.url)('countersign/package.json');
@@ -19,7 +20,17 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  for (const add of [addProcesses, addRun, addRuns, addApprovals, addEffects, addProcedures, addSchedules, addAudit])
+  for (const add of [
+    addProcesses,
+    addRun,
+    addRuns,
+    addApprovals,
+    addEffects,
+    addProcedures,
+    addSchedules,
+    addAudit,
+    addTokens,
+  ])
     add(program);
   return program;
 }

@@ -9,6 +9,7 @@ import { type ProcedureOperations, procedureOperations } from './procedures.ts';
 import { type RunOperations, runOperations } from './runs.ts';
 import { type ScheduleOperations, scheduleOperations } from './schedules.ts';
 import { locate } from './settings.ts';
+import { type TokenOperations, tokenOperations } from './tokens.ts';
 
 export interface ClientOptions {
   /** A config, or the path of its file. Default the one in the working directory. It is loaded only when needed. */
@@ -29,6 +30,7 @@ export interface Client {
   procedures: ProcedureOperations;
   schedules: ScheduleOperations;
   audit: AuditOperations;
+  tokens: TokenOperations;
   close(): Promise<void>;
 }
 
@@ -52,6 +54,7 @@ export function clientOn(backend: Backend, channel: Channel): Client {
     procedures: procedureOperations(backend),
     schedules: scheduleOperations(backend),
     audit: auditOperations(backend),
+    tokens: tokenOperations(backend),
     close: () => backend.close(),
   };
 }

@@ -7,6 +7,7 @@ import { address, type Groups, people } from './policy.ts';
 import { checkProcedure, type ListedProcedure, type ProcedureDefinition, type PromotionOptions } from './procedure.ts';
 import { versionName } from './procedure-records.ts';
 import { parse } from './schema.ts';
+import { type WebhookConfig, webhooksSchema } from './webhooks.ts';
 
 export interface Config {
   agents: readonly AgentDefinition[];
@@ -29,6 +30,8 @@ export interface Config {
    */
   delegations?: readonly { from: string; to: string; start: string; end: string }[];
   mail?: MailConfig;
+  /** Other systems that are told when an approval is requested, a run finishes or something needs attention. */
+  webhooks?: readonly WebhookConfig[];
   /** How many scripts one worker runs at a time, each on a thread of its own. Default 16. */
   sandboxThreads?: number;
 }
@@ -60,6 +63,7 @@ const configSchema = z.strictObject(
     groups: groupsSchema.default({}),
     delegations: z.array(delegation).default([]),
     mail: mailSchema.prefault({}),
+    webhooks: webhooksSchema,
     sandboxThreads: z.int().min(1).max(256).default(16),
   },
   { error: ({ code }) => (code === 'invalid_type' ? 'expected defineConfig({ agents: [...] })' : undefined) },

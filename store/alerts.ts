@@ -1,9 +1,10 @@
 import { derivedId } from '../core/ids.ts';
 import type { Json } from '../core/json.ts';
 import type { AlertRow, Db } from './tables.ts';
+import { queueWebhook } from './webhooks.ts';
 
 export interface Alert {
-  /** Operators are told once of each. */
+  /** Operators are told once of each. It begins with its kind and the id of the thing. */
   about: Json[];
   runId?: string;
   /** Of nothing that a tool, a task or the model wrote. */
@@ -11,10 +12,10 @@ export interface Alert {
   text: string;
 }
 
-/** Queues a mail to the operators. Call it in the transaction that gives cause for it. */
+/** Queues a mail to the operators, and a webhook where its kind has one. Call it in the transaction that gives cause for it. */
 export async function alertOperators(trx: Db, { about, runId, subject, text }: Alert): Promise<void> {
   const now = Date.now();
-  await trx
+  const { numInsertedOrUpdatedRows } = await trx
     .insertInto('alerts')
     .values({
       id: derivedId('al', ...about),
@@ -26,7 +27,13 @@ export async function alertOperators(trx: Db, { about, runId, subject, text }: A
       text: JSON.stringify(text),
     })
     .onConflict((conflict) => conflict.doNothing())
-    .execute();
+    .executeTakeFirstOrThrow();
+  if (numInsertedOrUpdatedRows !== 1n) return;
+  const [kind, id] = [about[0], String(about[1])];
+  if (kind === 'held' && runId !== undefined)
+    await queueWebhook(trx, 'attention.needed', { cause: 'effect_held', runId, effectId: id });
+  if (kind === 'suspended')
+    await queueWebhook(trx, 'attention.needed', { cause: 'procedure_suspended', procedureId: id });
 }
 
 export function dueAlerts(db: Db, limit: number): Promise<AlertRow[]> {

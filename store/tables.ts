@@ -12,6 +12,7 @@ import type {
 } from '../core/records.ts';
 import type { Caller } from '../core/tool.ts';
 import type { ProcedureTables } from './procedure-tables.ts';
+import type { ApiTables } from './schema/api.ts';
 import type { ConsoleTables } from './schema/console.ts';
 
 /**
@@ -302,7 +303,7 @@ export interface PauseRow {
   paused_at: Time;
 }
 
-interface Tables extends ProcedureTables, ConsoleTables {
+interface Tables extends ApiTables, ProcedureTables, ConsoleTables {
   meta: { name: string; value: string };
   runs: RunRow;
   /** Model, system prompt and tool list, frozen when the run starts, and the version behind each procedure's tool. */

@@ -4,6 +4,7 @@ import { messagePage } from '../approvals/page.tsx';
 import { STYLES_HASH } from '../approvals/styles.ts';
 import type { Backend } from '../client/backend.ts';
 import { messageOf } from '../core/errors.ts';
+import { API_PATH, apiRoutes } from './api/app.ts';
 import { approvalRoutes } from './approval-routes.ts';
 import { type Health, healthRoutes } from './health.ts';
 import { type Listener, listen } from './listen.ts';
@@ -36,6 +37,7 @@ function createApp(backend: Backend, { inbound, health, log }: WebOptions): Hono
     })
     .get('/', (c) => c.html(messagePage('Countersign is running', 'To decide a request, open the link in its mail.')))
     .route('/', healthRoutes(health))
+    .route(API_PATH, apiRoutes(backend, log))
     .route('/a', approvalRoutes(backend))
     .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive))
     .notFound((c) =>

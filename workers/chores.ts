@@ -5,6 +5,7 @@ import { sendSignIn } from '../approvals/sign-in-mail.tsx';
 import { type Backend, gateOf } from '../client/backend.ts';
 import { drain } from '../client/drain.ts';
 import { syncStopped } from '../client/relay.ts';
+import { startWebhooks } from '../client/webhooks.ts';
 import { activeVersions } from '../promotion/lifecycle.ts';
 import { dueAlerts } from '../store/alerts.ts';
 import { dueNotices } from '../store/notices.ts';
@@ -33,6 +34,7 @@ export function startChores(backend: Backend, options: ChoreOptions): Promise<{ 
     const { publicUrl, log } = options;
     const gate = await gateOf(backend);
     const { config, db } = gate;
+    cleanup.add((await startWebhooks(db, config.webhooks, log)).stop);
     if (config.procedures.size > 0) await (await import('../promotion/listed.ts')).registerListed(gate);
     await activeVersions(gate);
 

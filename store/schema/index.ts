@@ -1,3 +1,4 @@
+import { API } from './api.ts';
 import { CONSOLE } from './console.ts';
 import { OPERATIONS } from './operations.ts';
 import { PROCEDURES } from './procedures.ts';
@@ -5,4 +6,4 @@ import { RUNS } from './runs.ts';
 import { SPANS } from './spans.ts';
 
 /** In the SQL that SQLite and PostgreSQL share. A released migration never changes: add another. */
-export const MIGRATIONS: readonly string[] = [RUNS, PROCEDURES, OPERATIONS, SPANS, CONSOLE];
+export const MIGRATIONS: readonly string[] = [RUNS, PROCEDURES, OPERATIONS, SPANS, CONSOLE, API];

@@ -1,0 +1,159 @@
+import { createHmac } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { formatDuration } from '../core/duration.ts';
+import { messageOf } from '../core/errors.ts';
+import { isoTime } from '../core/records.ts';
+import type { Receiver, WebhookEvent } from '../core/webhooks.ts';
+import { alertOperators } from '../store/alerts.ts';
+import { familyOf, originOf } from '../store/family.ts';
+import { getRun } from '../store/runs.ts';
+import type { DeliveryRow } from '../store/schema/api.ts';
+import type { Db } from '../store/tables.ts';
+import {
+  dropSubscriptions,
+  dueDeliveries,
+  removeDelivery,
+  renewSubscriptions,
+  updateDelivery,
+} from '../store/webhooks.ts';
+import { drain } from './drain.ts';
+
+const ANSWER_MS = 15_000;
+const LONGEST_PAUSE_MS = 3_600_000;
+const RENEW_MS = 60_000;
+/** During a deployment, workers with the old config and the new run side by side, and neither may undo the other. */
+const LAPSE_MS = 10 * RENEW_MS;
+
+interface Route {
+  db: Db;
+  receiver: Receiver;
+  stopping: AbortSignal;
+  log(message: string): void;
+  /** So that an outage is logged once, and not for each webhook. */
+  failing: boolean;
+}
+
+interface Failure {
+  why: string;
+  /** The least pause that the receiver asks for. */
+  waitMs: number;
+}
+
+/** As the Standard Webhooks specification has them. */
+function signedHeaders({ secret }: Receiver, { id, body }: DeliveryRow): Record<string, string> {
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const sign = (key: Buffer): string => createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64');
+  return {
+    'content-type': 'application/json',
+    'user-agent': 'countersign',
+    'webhook-id': id,
+    'webhook-timestamp': timestamp,
+    'webhook-signature': secret.map((key) => `v1,${sign(key)}`).join(' '),
+  };
+}
+
+function pauseAskedFor({ status, headers }: Response): number {
+  if (status === 410) return Number.POSITIVE_INFINITY;
+  const after = headers.get('retry-after') ?? '';
+  return Math.min((/^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now()) || 0, LONGEST_PAUSE_MS);
+}
+
+async function post({ receiver, stopping }: Route, delivery: DeliveryRow): Promise<Failure | undefined> {
+  // Not AbortSignal.any, which on Node 20 leaves something behind in a long-lived signal each time.
+  const request = new AbortController();
+  const abort = (): void => request.abort(new Error(stopping.aborted ? 'the worker stopped' : 'no answer in time'));
+  const timer = setTimeout(abort, stopping.aborted ? 0 : ANSWER_MS);
+  stopping.addEventListener('abort', abort);
+  try {
+    const response = await fetch(receiver.url, {
+      method: 'POST',
+      headers: signedHeaders(receiver, delivery),
+      body: delivery.body,
+      redirect: 'manual',
+      signal: request.signal,
+    });
+    await response.body?.cancel().catch(() => {});
+    if (response.ok) return undefined;
+    const hint = response.status < 400 ? ', and redirects are not followed' : '';
+    return { why: `it answered ${response.status}${hint}`, waitMs: pauseAskedFor(response) };
+  } catch (error) {
+    return { why: messageOf(Object(error).cause ?? error), waitMs: 0 };
+  } finally {
+    clearTimeout(timer);
+    stopping.removeEventListener('abort', abort);
+  }
+}
+
+/** A fallback is stored in the transaction of the failure that it takes up, but after it. */
+async function wasTakenUp(db: Db, { body, created_at }: DeliveryRow): Promise<boolean> {
+  const { type, data }: WebhookEvent = JSON.parse(body);
+  if (type !== 'attention.needed' || data.cause !== 'run_failed') return false;
+  return (await familyOf(db, await getRun(db, data.runId))).some(
+    (run) => run.parent_id === data.runId && originOf(run)?.kind === 'fallback' && run.created_at >= created_at,
+  );
+}
+
+function giveUp({ db, receiver: { name, retryFor } }: Route, delivery: DeliveryRow, why: string): Promise<void> {
+  return db.transaction().execute(async (trx) => {
+    await removeDelivery(trx, delivery);
+    await alertOperators(trx, {
+      about: ['webhook', name, isoTime(Date.now()).slice(0, 10)],
+      subject: `Webhooks to ${name} are being lost`,
+      text: `A webhook to ${name} was given up (${why}). Each is tried for ${formatDuration(retryFor)}, or until the receiver answers 410. You are told once a day. Put the receiver right, and have it catch up from the API's lists.\n\nThis one was: ${delivery.body}`,
+    });
+  });
+}
+
+async function deliver(route: Route, due: DeliveryRow): Promise<void> {
+  const { db, receiver, stopping, log } = route;
+  const delivery = { ...due, attempts: due.attempts + 1 };
+  if (!(await updateDelivery(db, due, { attempts: delivery.attempts, due_at: Date.now() + 2 * ANSWER_MS }))) return;
+  if (await wasTakenUp(db, delivery)) return removeDelivery(db, delivery);
+  const failure = await post(route, delivery);
+  if (failure === undefined) {
+    route.failing = false;
+    return removeDelivery(db, delivery);
+  }
+  if (stopping.aborted) return void (await updateDelivery(db, delivery, { due_at: Date.now() }));
+
+  if (!route.failing) log(`A webhook to ${receiver.name} failed: ${failure.why}.`);
+  route.failing = true;
+  const lastAt = delivery.created_at + receiver.retryFor;
+  if (Date.now() >= lastAt || failure.waitMs === Number.POSITIVE_INFINITY) return giveUp(route, delivery, failure.why);
+  const pause = Math.min(1000 * 2 ** due.attempts, LONGEST_PAUSE_MS) * (1 - Math.random() / 5);
+  await updateDelivery(db, delivery, {
+    due_at: Math.min(Math.round(Date.now() + Math.max(pause, failure.waitMs)), lastAt),
+  });
+}
+
+/** Each receiver has a queue of its own, so one that is down holds up no other. */
+export async function startWebhooks(
+  db: Db,
+  receivers: Receiver[],
+  log: (message: string) => void,
+): Promise<{ stop(): Promise<void> }> {
+  const renew = async (): Promise<never[]> => {
+    for (const receiver of receivers) await renewSubscriptions(db, receiver);
+    await dropSubscriptions(db, Date.now() - LAPSE_MS);
+    return [];
+  };
+  await renew();
+
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const queues = [
+    drain({ name: 'list of webhooks', pollMs: RENEW_MS, batch: 1, due: renew, handle: async () => {} }, log),
+    ...receivers.map((receiver) => {
+      const route = { db, receiver, stopping: stopping.signal, log, failing: false };
+      const due = (limit: number): Promise<DeliveryRow[]> => dueDeliveries(db, receiver.name, limit);
+      const name = `queue of webhooks to ${receiver.name}`;
+      return drain({ name, pollMs: 250, batch: 20, due, handle: (delivery) => deliver(route, delivery) }, log);
+    }),
+  ];
+  return {
+    async stop() {
+      stopping.abort();
+      await Promise.all(queues.map((queue) => queue.stop()));
+    },
+  };
+}

@@ -1,0 +1,274 @@
+import { join } from 'node:path';
+import { Validator } from '@seriousme/openapi-schema-validator';
+import { defineProcedure, z } from 'countersign';
+import { expect, test } from 'vitest';
+import { apiRoutes } from '../web/api/app.ts';
+import { apiOf } from './support/api.ts';
+import { scratch } from './support/needs.ts';
+import { books, office, turns } from './support/procedures.ts';
+import { project } from './support/processes.ts';
+import { APPROVER, bank, call, pay } from './support/stack.ts';
+
+const CFO = 'cfo@example.com';
+const SCOPES = ['read', 'start', 'operate', 'decide'];
+
+/** Written out, so that a new route or a changed scope has to be stated twice. */
+const ALLOWED = {
+  'POST /runs': ['start'],
+  'GET /runs': ['read'],
+  'GET /runs/:id': ['read'],
+  'GET /runs/:id/events': ['read'],
+  'GET /runs/:id/trace': ['read'],
+  'POST /runs/:id/cancel': ['operate'],
+  'GET /approvals': ['read', 'decide'],
+  'GET /approvals/:id': ['read', 'decide'],
+  'POST /approvals/:id/decisions': ['decide'],
+  'GET /effects': ['read'],
+  'POST /effects/:id/resolve': ['operate'],
+  'GET /procedures': ['read'],
+  'GET /procedures/:name': ['read'],
+  'POST /procedures/:name/runs': ['start'],
+  'GET /token': SCOPES,
+  'GET /openapi.json': SCOPES,
+};
+
+const job = (...list) => ({ agent: 'clerk', task: turns(...list) });
+const refusal = ({ status, body }) => `${status} ${body.error?.code}: ${body.error?.message}`;
+
+test('every route lets in the scopes that it should, and nobody else', async () => {
+  const api = await apiOf(await office({}));
+  const routes = apiRoutes({} as never, () => {}).routes.filter(({ method }) => method !== 'ALL');
+  const tokens = { none: undefined };
+  for (const scope of SCOPES) tokens[scope] = (await api.as([scope], { person: APPROVER })).token;
+
+  const [allowed, documented] = [{}, {}];
+  for (const { method, path } of routes) {
+    const name = `${method} ${path}`;
+    allowed[name] = [];
+    for (const [scope, token] of Object.entries(tokens)) {
+      const { status } = await api.send(token, method, path.replace(/:\w+/g, 'x'));
+      expect(status, name).toBeLessThan(500);
+      if (status !== (token ? 403 : 401)) allowed[name].push(scope);
+    }
+    const { security } = api.document.paths[path.replace(/:(\w+)/g, '{$1}')][method.toLowerCase()];
+    documented[name] = security.flatMap(({ token }) => token);
+  }
+  expect(allowed).toEqual(ALLOWED);
+  expect(documented).toEqual(ALLOWED);
+
+  const validator = new Validator();
+  expect(await validator.validate(structuredClone(api.document))).toEqual({ valid: true });
+  expect(() => validator.resolveRefs()).not.toThrow();
+  expect((await new Validator().validate({ ...api.document, paths: { runs: 1 } })).valid).toBe(false);
+});
+
+test('another system can do a whole job, and each operation answers as the document says', async () => {
+  const { tools, paid } = books({ amount: ({ cents }) => ({ minor: cents, currency: 'EUR' }) });
+  const wire = bank({ name: 'wire', run: () => Promise.reject(new Error('The line went dead.')) }).tool;
+  const payOne = defineProcedure({
+    name: 'pay_one',
+    version: 1,
+    agent: 'clerk',
+    input: z.object({ id: z.string() }),
+    run: async ({ input, tools, propose }) => void propose.pay(await tools.get_invoice(input)),
+  });
+  const stack = await office({ tools: [...tools, wire], settings: { procedures: [payOne] } });
+  const api = await apiOf(stack);
+  const erp = await api.as(['read', 'start']);
+  const ap = await api.as(['decide', 'operate'], { person: APPROVER });
+  const answer = async (runId, more = {}) => {
+    const { id } = await stack.pending(runId);
+    const { version } = (await ap.get(`/approvals/${id}`)).body;
+    return (await ap.post(`/approvals/${id}/decisions`, { decision: 'approve', version, ...more })).body;
+  };
+
+  const started = await erp.post('/runs', job(call('list_invoices'), { calls: [pay('a'), pay('b')] }));
+  const { id } = started.body;
+  expect([started.status, started.headers.get('Location')]).toEqual([201, `/api/v1/runs/${id}`]);
+  const { decisions } = await answer(id, { except: [2], reason: 'Not b.' });
+  expect(decisions).toMatchObject([{ approver: APPROVER, channel: 'api', approved: [1], rejected: [2] }]);
+  await stack.runs.wait(id);
+  expect((await erp.get(`/runs/${id}`)).body).toEqual(await stack.runs.get(id));
+  expect(paid).toEqual([{ id: 'a', cents: 100 }]);
+
+  const second = (await erp.post('/procedures/pay_one@1/runs', { input: { id: 'c' } })).body;
+  await answer(second.id);
+  expect(await stack.runs.wait(second.id)).toMatchObject({ status: 'completed', modelCalls: 0 });
+  expect((await erp.get('/procedures?status=active')).body.items).toMatchObject([{ id: 'pay_one@1' }]);
+  expect((await erp.get('/procedures/pay_one')).body.parameters.required).toEqual(['id']);
+  expect(refusal(await erp.post('/procedures/pay_one/runs', { input: { id: 7 } }))).toMatch(/^400 .*id/);
+
+  const third = (await erp.post('/runs', job(call('wire', { id: 'w', cents: 5 }), pay('d')))).body;
+  await answer(third.id);
+  await expect.poll(async () => (await erp.get('/runs?attention=true')).body.items).toMatchObject([{ id: third.id }]);
+  const [held] = (await erp.get('/effects?status=unknown')).body.items;
+  const nameless = await api.as(['operate']);
+  expect(refusal(await nameless.post(`/effects/${held.id}/resolve`, { happened: true }))).toMatch(/^403 .*a person/);
+  expect((await ap.post(`/effects/${held.id}/resolve`, { happened: true })).body.status).toBe('done');
+  await stack.pending(third.id);
+  expect((await nameless.post(`/runs/${third.id}/cancel`)).body.status).toBe('cancelled');
+  expect(refusal(await nameless.post(`/runs/${id}/cancel`))).toMatch(/^409 refused: .*already completed/);
+
+  for (const path of ['/runs?', '/effects?', '/approvals?status=all&', `/runs/${id}/events?`, `/runs/${id}/trace?`]) {
+    const whole = (await erp.get(path)).body;
+    const paged = [];
+    for (let after = ''; after !== null; ) {
+      const { items, next } = (await erp.get(`${path}limit=1${after && `&after=${after}`}`)).body;
+      paged.push(...items);
+      after = next;
+    }
+    expect(paged.length, path).toBeGreaterThan(1);
+    expect(paged, path).toEqual(whole.items);
+  }
+
+  expect((await ap.get('/token')).body).toMatchObject({ person: APPROVER, scopes: ['operate', 'decide'] });
+  await erp.get('/openapi.json');
+  const operations = Object.values(api.document.paths).flatMap(Object.values);
+  expect(operations.map(({ operationId }) => operationId).filter((name) => !api.succeeded.has(name))).toEqual([]);
+});
+
+test('a request that is sent twice, even at once, starts one run', async () => {
+  const stack = await office({});
+  const api = await apiOf(stack);
+  const erp = await api.as(['start']);
+  const [body, key] = [{ agent: 'clerk', task: 'Hello.' }, { 'Idempotency-Key': 'order 1/2' }];
+
+  expect((await erp.post('/runs', { ...body, agent: 'nobody' }, key)).status).toBe(400);
+  const answers = await Promise.all(Array.from({ length: 8 }, () => erp.post('/runs', body, key)));
+  const { id } = answers[0].body;
+  expect(answers.map(({ status, body }) => [status, body.id])).toEqual(Array(8).fill([201, id]));
+  await stack.runs.wait(id);
+  const successor = await api.as(['start']);
+  expect((await successor.post('/runs', '{"task":"Hello.", "agent":"clerk"}', key)).body.id).toBe(id);
+  for (const other of [{ task: 'Goodbye.' }, { as: CFO }])
+    expect(refusal(await erp.post('/runs', { ...body, ...other }, key))).toMatch(/^409 .*Idempotency-Key started/);
+  expect((await erp.post('/procedures/any/runs', {}, key)).status).toBe(409);
+  expect((await stack.runs.list()).items).toMatchObject([{ id, modelCalls: 1 }]);
+
+  const shop = await api.as(['start'], { name: 'shop' });
+  expect((await shop.post('/runs', body, key)).body.id).not.toBe(id);
+  const rivals = ['A.', 'B.'].map((task) => erp.post('/runs', { ...body, task }, { 'Idempotency-Key': 'race' }));
+  expect((await Promise.all(rivals)).map(({ status }) => status).sort()).toEqual([201, 409]);
+});
+
+test('a bound token is its person: it sees, decides and asks only as them', async () => {
+  const approval = ({ cents }) => ({ approvers: cents > 1000 ? [CFO] : [APPROVER, CFO] });
+  const { tool, paid } = bank({ approval, editable: ['cents'] });
+  const stack = await office({ tools: [tool] });
+  const api = await apiOf(stack);
+  const ap = await api.as(['start', 'decide'], { person: 'AP@example.com' });
+  const reader = await api.as(['read', 'decide'], { person: APPROVER });
+  const decide = (who, { id }, more = {}) =>
+    who.post(`/approvals/${id}/decisions`, { decision: 'approve', version: 1, ...more });
+
+  const own = (await ap.post('/runs', { ...job(pay('own')), as: 'someone@example.com' })).body;
+  expect(own.requestedBy).toBe(APPROVER);
+  const [asked, large] = [await stack.pending(own.id), await stack.pending(await stack.start(turns(pay('l', 5000))))];
+  const small = await stack.pending(await stack.start(turns(pay('small'))));
+  expect((await ap.get('/approvals?limit=1')).body).toMatchObject({ items: [{ id: small.id }], next: null });
+  expect((await ap.get('/approvals?status=all')).body.items).toHaveLength(1);
+  expect((await ap.get(`/approvals?runId=${large.runId}`)).body.items).toEqual([]);
+  expect((await reader.get('/approvals')).body.items).toHaveLength(3);
+  for (const other of [asked, large]) {
+    expect((await ap.get(`/approvals/${other.id}`)).status).toBe(404);
+    expect((await decide(ap, other)).status).toBe(404);
+  }
+  expect(refusal(await decide(reader, asked))).toMatch(/^409 .*started this run/);
+  expect(refusal(await decide(reader, large))).toMatch(/^409 .*not an approver/);
+  expect(refusal(await decide(reader, large, { as: CFO }))).toMatch(/^400 .*"as"/);
+
+  await stack.approvals.edit(small.id, { as: CFO, line: 1, values: { cents: 900 } });
+  expect(refusal(await decide(ap, small, { version: undefined }))).toMatch(/^400 invalid: version/);
+  expect(refusal(await decide(ap, small))).toMatch(/^409 .*changed since you looked/);
+  expect(paid).toEqual([]);
+  expect((await decide(ap, small, { version: 2 })).body.status).toBe('approved');
+  expect((await decide(ap, small, { version: 2 })).status).toBe(409);
+  await stack.runs.wait(small.runId);
+  expect(paid).toEqual([{ id: 'small', cents: 900 }]);
+});
+
+test('a token is kept as a hash, is audited, and stops working when it should', async () => {
+  const stack = await office({});
+  const api = await apiOf(stack);
+  const { tokens, audit } = stack.client;
+  const { id, token } = await tokens.create({ name: 'erp', scopes: ['read'], as: CFO, expiresAfter: '1h' });
+  const erp = api.using(token);
+  expect((await erp.get('/runs')).status).toBe(200);
+  expect((await tokens.list()).items.find((each) => each.id === id).usedAt).not.toBeNull();
+  expect((await api.using().get('/runs', { Cookie: `token=${token}` })).status).toBe(401);
+  expect((await api.using().get(`/runs?access_token=${token}`)).headers.get('WWW-Authenticate')).toMatch(/^Bearer/);
+
+  await tokens.revoke(token, { as: APPROVER });
+  await tokens.revoke(id);
+  expect(refusal(await erp.get('/runs'))).toMatch(/^401 .*revoked/);
+  const brief = await api.as(['read'], { expiresAfter: 1 });
+  await expect.poll(async () => refusal(await brief.get('/runs'))).toMatch(/^401 .*expired/);
+
+  const entries = [];
+  for await (const entry of audit.export()) entries.push(entry);
+  expect(entries.filter(({ subject }) => subject === id)).toMatchObject([
+    { kind: 'token', actor: CFO, data: { action: 'created', scopes: ['read'] } },
+    { kind: 'token', actor: APPROVER, data: { action: 'revoked' } },
+  ]);
+  expect((await audit.verify()).ok).toBe(true);
+  const rows = await (await stack.db()).selectFrom('tokens').selectAll().execute();
+  expect(JSON.stringify([rows, entries, await tokens.list()])).not.toContain(token.slice(-40));
+
+  const [guessed, bystander] = [await api.as(['read']), await api.as(['read'])];
+  for (const wrong of ['nonsense', `${guessed.token.slice(0, -5)}uuuuu`]) {
+    const answers = await Promise.all(Array.from({ length: 25 }, () => api.using(wrong).get('/runs')));
+    expect(answers.map(({ status }) => status).sort()).toEqual([...Array(20).fill(401), ...Array(5).fill(429)]);
+  }
+  expect(Number((await guessed.get('/runs')).headers.get('Retry-After'))).toBeGreaterThan(0);
+  expect((await bystander.get('/runs')).status).toBe(200);
+});
+
+test('a wrong request gets one shape of error, which names the cause', async () => {
+  const stack = await office({});
+  const api = await apiOf(stack);
+  const { get, post } = await api.as(['read', 'start']);
+  const body = { agent: 'clerk', task: 'Hello.' };
+  const cases = [
+    [() => get('/nothing'), /^404 not_found: .*openapi/],
+    [() => get('/runs/none/events'), /^404 not_found: There is no run/],
+    [() => get('/runs/a%00b'), /^400 .*NUL/],
+    [() => get('/runs/%E0%A4%A'), /^404/],
+    [() => post('/runs/x'), /^405 .*GET/],
+    [() => get('/runs?limit=0'), /^400 invalid: limit/],
+    [() => get('/runs?limit=ten'), /^400 invalid: limit/],
+    [() => get('/runs?stauts=failed'), /^400 .*stauts/],
+    [() => get('/runs?status=failed&status=running'), /^400 .*twice/],
+    [() => get('/runs?since=yesterday'), /^400 invalid: since/],
+    [() => get('/runs?after=none'), /^400 invalid: after/],
+    [() => get('/runs/x/events?after=99999999999'), /^400 invalid: after/],
+    [() => post('/runs'), /^400 invalid: agent/],
+    [() => post('/runs', '{"agent":'), /^400 .*not JSON/],
+    [() => post('/runs', Buffer.from('{"agent":"clerk","task":"Müller"}', 'latin1')), /^400 .*UTF-8/],
+    [() => post('/runs', 'agent=clerk', { 'Content-Type': 'application/x-www-form-urlencoded' }), /^415/],
+    [() => post('/runs', { ...body, agent: 'clark' }), /^400 .*The config has: clerk/],
+    [() => post('/runs', { ...body, as: 'me' }), /^400 invalid: as/],
+    [() => post('/runs', body, { 'Idempotency-Key': '' }), /^400 .*Idempotency-Key/],
+    [() => post('/runs', { ...body, id: 'a' }, { 'Idempotency-Key': 'b' }), /^400 .*not both/],
+    [() => post('/procedures/p/runs', '{"input":{"account":12345678901234567890}}'), /^400 .*as a string/],
+    [() => post('/procedures/p/runs', `{"input":${'['.repeat(9999)}${']'.repeat(9999)}}`), /^400 .*nested/],
+    [() => post('/procedures/p/runs', ' '.repeat(2 ** 21 + 1)), /^413 too_large: .*2 MiB/],
+  ] as const;
+  for (const [request, expected] of cases) expect(refusal(await request())).toMatch(expected);
+  expect((await stack.runs.list()).items).toEqual([]);
+  const fromWindows = `\ufeff${JSON.stringify({ ...body, task: 'Müller' })}\r\n`;
+  expect((await post('/runs', fromWindows, { 'Content-Type': 'Application/JSON; charset=UTF-8' })).body.task).toBe(
+    'Müller',
+  );
+});
+
+test('the command line makes, lists and revokes tokens', async () => {
+  const env = { COUNTERSIGN_DATABASE_URL: `sqlite:${join(scratch(), 's.db')}`, COUNTERSIGN_SECRET: 's'.repeat(40) };
+  const { cli, json } = project({}, env);
+  const { stdout } = await cli('tokens', 'create', 'erp', '--scope', 'start, read', '--expires-after', '90d');
+  expect(stdout).toMatch(/^cs1_\w{53}\n$/);
+  const unbound = await cli('tokens', 'create', 'phone', '--scope', 'decide');
+  expect(unbound).toMatchObject({ code: 2, stderr: expect.stringContaining('bound to a person') });
+  const [{ id, scopes }, ...others] = await json('tokens', 'list');
+  expect([scopes, others]).toEqual([['read', 'start'], []]);
+  expect((await json('tokens', 'revoke', id)).status).toBe('revoked');
+});

@@ -1,0 +1,101 @@
+import { getConnInfo } from '@hono/node-server/conninfo';
+import { type Context, Hono } from 'hono';
+import { z } from 'zod';
+import type { Backend } from '../../client/backend.ts';
+import { clientOn } from '../../client/client.ts';
+import { messageOf } from '../../core/errors.ts';
+import { parseArguments } from '../../core/schema.ts';
+import { MIB } from '../../core/script-limits.ts';
+import { SCOPES, type Token } from '../../core/tokens.ts';
+import { APPROVAL_ROUTES } from './approvals.ts';
+import { authenticator } from './authenticate.ts';
+import { EFFECT_ROUTES } from './effects.ts';
+import { Failure, failureOf, STATUS_OF } from './failure.ts';
+import { openApiDocument } from './openapi.ts';
+import { PROCEDURE_ROUTES } from './procedures.ts';
+import { token } from './records.ts';
+import { queryReader, readJson } from './request.ts';
+import { type Route, route } from './route.ts';
+import { RUN_ROUTES } from './runs.ts';
+
+export const API_PATH = '/api/v1';
+
+type Env = { Variables: { token: Token } };
+
+const NOTHING = z.strictObject({});
+
+const ROUTES: Route[] = [
+  ...RUN_ROUTES,
+  ...APPROVAL_ROUTES,
+  ...EFFECT_ROUTES,
+  ...PROCEDURE_ROUTES,
+  route({
+    name: 'getToken',
+    method: 'get',
+    path: '/token',
+    summary: 'Read what the token of this request may do',
+    scopes: SCOPES,
+    result: token,
+    handle: async (call) => call.token,
+  }),
+  route({
+    name: 'getDocument',
+    method: 'get',
+    path: '/openapi.json',
+    summary: 'Read this document',
+    scopes: SCOPES,
+    result: z.record(z.string(), z.unknown()),
+    handle: async () => openApiDocument(ROUTES, API_PATH),
+  }),
+];
+
+function handlerOf(backend: Backend, route: Route): (c: Context<Env>) => Promise<Response> {
+  const { scopes, query = NOTHING, body = NOTHING, largestBody = 2 * MIB } = route;
+  const client = clientOn(backend, 'api');
+  const readQuery = queryReader(query);
+  return async (c) => {
+    const { token } = c.var;
+    if (!scopes.some((scope) => token.scopes.includes(scope)))
+      throw new Failure('forbidden', `This needs the scope ${scopes.join(' or ')}. The token has ${token.scopes}.`);
+    // PostgreSQL refuses one, and SQLite would look for the text before it.
+    if (c.req.url.includes('%00')) throw new Failure('invalid', 'The URL holds a NUL character.');
+    const result = await route.handle({
+      backend,
+      client,
+      token,
+      params: c.req.param(),
+      query: parseArguments(query, readQuery(new URL(c.req.url).searchParams)),
+      body: route.method === 'post' ? parseArguments(body, await readJson(c.req.raw, largestBody)) : undefined,
+      idempotencyKey: c.req.header('Idempotency-Key'),
+    });
+    if (route.result === undefined) {
+      const download = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
+      return c.body(result as Uint8Array<ArrayBuffer>, 200, download);
+    }
+    if (route.startsRun) c.header('Location', `${API_PATH}/runs/${Object(result).id}`);
+    return c.json(result as object, route.startsRun ? 201 : 200);
+  };
+}
+
+/** Only a bearer token gives access, so no page can make a signed-in browser call it. */
+export function apiRoutes(backend: Backend, log: (message: string) => void): Hono<Env> {
+  const authenticate = authenticator(backend.db);
+  const app = new Hono<Env>().use(async (c, next) => {
+    c.set('token', await authenticate(c.req.header('Authorization'), getConnInfo(c).remote.address ?? ''));
+    await next();
+  });
+  for (const path of new Set(ROUTES.map((each) => each.path))) {
+    const pattern = path.replace(/{(\w+)}/g, ':$1');
+    const routes = ROUTES.filter((each) => each.path === path);
+    for (const each of routes) app.on(each.method, pattern, handlerOf(backend, each));
+    const Allow = routes.map(({ method }) => method.toUpperCase()).join(', ');
+    app.all(pattern, () => Promise.reject(new Failure('method_not_allowed', `This path takes ${Allow}.`, { Allow })));
+  }
+  return app
+    .all('*', () => Promise.reject(new Failure('not_found', `There is no such path. See ${API_PATH}/openapi.json.`)))
+    .onError((error, c) => {
+      const { code, message, headers } = failureOf(error);
+      if (code === 'internal') log(`A ${c.req.method} request to the API failed: ${messageOf(error)}`);
+      return c.json({ error: { code, message } }, STATUS_OF[code], headers);
+    });
+}

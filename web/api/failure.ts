@@ -1,0 +1,39 @@
+import { type ErrorCode, isCountersignError } from '../../core/errors.ts';
+
+export const STATUS_OF = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  method_not_allowed: 405,
+  refused: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  rate_limited: 429,
+  internal: 500,
+  unavailable: 503,
+} as const satisfies Record<Exclude<ErrorCode, 'config'>, number> & Record<string, number>;
+
+export type FailureCode = keyof typeof STATUS_OF;
+
+/** Thrown to answer a request with an error. */
+export class Failure extends Error {
+  readonly code: FailureCode;
+  readonly headers: Record<string, string>;
+
+  constructor(code: FailureCode, message: string, headers: Record<string, string> = {}) {
+    super(message);
+    this.code = code;
+    this.headers = headers;
+  }
+}
+
+/** A wrong config is the server's fault, and its details are for the log. */
+export function failureOf(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  if (isCountersignError(error) && error.code !== 'config') return new Failure(error.code, error.message);
+  return new Failure(
+    'internal',
+    "Something went wrong, and the server's log has the cause. Look before you try again.",
+  );
+}

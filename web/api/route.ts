@@ -1,0 +1,42 @@
+import type { z } from 'zod';
+import type { Backend } from '../../client/backend.ts';
+import type { Client } from '../../client/client.ts';
+import type { Scope, Token } from '../../core/tokens.ts';
+
+type Params<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | Params<Rest> : never;
+
+export interface Call<Path = string, Query = unknown, Body = unknown> {
+  backend: Backend;
+  client: Client;
+  token: Token;
+  params: Record<Params<Path>, string>;
+  query: Query;
+  body: Body;
+  idempotencyKey: string | undefined;
+}
+
+/** One description serves the router, the check of scopes and the OpenAPI document. */
+export interface Route<Path extends string = string, Query = unknown, Body = unknown, Result = unknown> {
+  /** The `operationId`. */
+  name: string;
+  method: 'get' | 'post';
+  path: Path;
+  summary: string;
+  /** A token needs one of these. */
+  scopes: readonly Scope[];
+  query?: z.ZodType<Query>;
+  body?: z.ZodType<Body>;
+  /** Default 2 MiB. */
+  largestBody?: number;
+  /** It takes an Idempotency-Key, and answers 201. */
+  startsRun?: true;
+  /** Without one, the result is the bytes of a file. */
+  result?: z.ZodType<Result>;
+  handle(call: Call<Path, Query, Body>): Promise<NoInfer<Result>>;
+}
+
+export function route<Path extends string, Query, Body, Result = Uint8Array>(
+  definition: Route<Path, Query, Body, Result>,
+): Route {
+  return definition as Route;
+}
