@@ -1,0 +1,100 @@
+import { messageOf } from '../../core/errors.ts';
+import { Cleanup } from '../../workers/cleanup.ts';
+import { inbox } from './approvers.ts';
+import { deploy } from './deployment.ts';
+import { groupBy, judge } from './judge.ts';
+import { cameToRest, clearUp, gather } from './operator.ts';
+import { playWave } from './outages.ts';
+import { linesOf, makePlan } from './plan.ts';
+import { onRequest, stateOf } from './runs.ts';
+import { playSetPieces } from './set-pieces.ts';
+
+const tally = (items, keyOf) =>
+  Object.fromEntries([...groupBy(items, keyOf)].map(([key, { length }]) => [key, length]).sort());
+
+function figures({ runs, effects, commits, requests, audit }) {
+  return {
+    runs: tally(runs, stateOf),
+    effects: tally(effects, ({ tool, status }) => `${tool} ${status}`),
+    bank: {
+      requests: requests.length,
+      commits: commits.length,
+      ...tally(
+        requests.filter(({ mishap }) => mishap),
+        ({ mishap }) => mishap,
+      ),
+    },
+    auditEntries: audit.entries,
+  };
+}
+
+function workload(jobs) {
+  const lines = jobs.flatMap(linesOf);
+  const approved = lines.filter((line) => line.approved);
+  return {
+    runs: tally(jobs, ({ kind }) => kind),
+    approvedLines: approved.length,
+    rejectedLines: lines.length - approved.length,
+    equalPairs: approved.length - new Set(approved.map(({ ref }) => ref)).size,
+  };
+}
+
+/** Plays the seed's plan, lets the runs come to rest, acts as the operator, and judges before and after that. */
+export async function drive(trial, { seed, runs, without, directory }) {
+  const began = Date.now();
+  const cleanup = new Cleanup();
+  const stages = {};
+  let deployment: Awaited<ReturnType<typeof deploy>> | undefined;
+
+  async function examine(stage, gathered) {
+    const { acknowledged, counts, hits } = trial;
+    const evidence = {
+      ...gathered,
+      jobs: [...trial.jobs.values()],
+      alerted: [...trial.alerted],
+      acknowledged,
+      counts,
+      hits,
+    };
+    for (const { check, text } of judge(stage, evidence))
+      if (!trial.violations.some((known) => known.text === text)) trial.violation(check, text);
+    stages[stage] = figures(evidence);
+  }
+
+  try {
+    const onMail = inbox(trial, (request) => trial.background(onRequest(trial, deployment, request)));
+    deployment = await deploy(trial, cleanup, { directory, without, onMail });
+    const waves = makePlan(seed, runs);
+    for (const [index, wave] of waves.entries()) {
+      if (wave.setPieces) {
+        trial.log('The set pieces');
+        await playSetPieces(trial, deployment);
+      }
+      trial.log(`Wave ${index + 1} of ${waves.length}: ${wave.outage}`);
+      await playWave(trial, deployment, wave);
+    }
+    trial.log('Waiting for the runs to come to rest');
+    await cameToRest(trial, deployment);
+    await examine('rest', await gather(deployment));
+    trial.log('Acting as the operator');
+    await clearUp(trial, deployment);
+    await examine('end', await gather(deployment));
+  } catch (error) {
+    const cause = trial.signal.reason ?? error;
+    trial.violation('unfinished', messageOf(cause));
+    // What the runs were doing says why. The store may be down, and after Ctrl-C nobody is waiting for it.
+    const gathered = cause.name === 'Interrupted' ? undefined : await gather(deployment ?? {}).catch(() => undefined);
+    if (gathered) await examine(stages.rest ? 'end' : 'rest', gathered);
+  } finally {
+    trial.end();
+    await cleanup.run();
+  }
+  return {
+    seed,
+    seconds: Math.round((Date.now() - began) / 1000),
+    workload: workload([...trial.jobs.values()]),
+    counts: Object.fromEntries(Object.entries(trial.counts).sort()),
+    ...stages,
+    violations: trial.violations,
+  };
+}
