@@ -38,11 +38,17 @@ export async function readGauges(db: Db): Promise<Gauges> {
     .where('status', 'in', ['running', 'unknown'])
     .where((eb) => eb('status', '=', 'unknown').or('lease_until', '<', Date.now()))
     .executeTakeFirstOrThrow();
-  const mail = await db
+  const notices = await db
     .selectFrom('notices')
     .select(({ fn }) => [count, fn.count<number>('error').as('failing')])
     .where('due_at', 'is not', null)
     .executeTakeFirstOrThrow();
+  const alerts = await db
+    .selectFrom('alerts')
+    .select(({ fn }) => [count, fn.countAll<number>().filterWhere('attempts', '>', 1).as('failing')])
+    .where('due_at', 'is not', null)
+    .executeTakeFirstOrThrow();
+  const mail = { count: notices.count + alerts.count, failing: notices.failing + alerts.failing };
   const outbox = await db.selectFrom('outbox').select(count).executeTakeFirstOrThrow();
   return { runs, approvals, unknownEffects: effects.count, heldEffects: effects.held, mail, outbox: outbox.count };
 }

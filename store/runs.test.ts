@@ -24,10 +24,11 @@ import {
   journalAfter,
   updateScript,
 } from './calls.ts';
+import { describeRun } from './describe-run.ts';
 import { insertEffect } from './effects.ts';
 import { addEvent, eventsAfter } from './events.ts';
 import { insertLines } from './lines.ts';
-import { describeRun, getRun, insertRun, listRuns, updateRun, withRun } from './runs.ts';
+import { getRun, insertRun, listRuns, updateRun, withRun } from './runs.ts';
 import { readTrace } from './trace.ts';
 import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from './turns.ts';
 
@@ -83,8 +84,8 @@ describe.each(DATABASES)('on %s', (database) => {
       await insertPrompt(db, 'r', text);
       await sealTurn(db, STEP, text);
     }
-    expect(await findPrompt(db, 'r')).toBe(AWKWARD);
-    expect(await turnsBefore(db, { runId: 'r', turn: 2 })).toEqual([{ content: AWKWARD, results: AWKWARD }]);
+    expect((await findPrompt(db, 'r')).prompt).toBe(AWKWARD);
+    expect(await turnsBefore(db, { runId: 'r', turn: 2 })).toEqual([{ turn: 1, content: AWKWARD, results: AWKWARD }]);
     expect(await findTurn(db, { runId: 'r', turn: 2 })).toMatchObject({ results: null, created_at: T0 });
   });
 

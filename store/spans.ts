@@ -109,7 +109,16 @@ function stillOpen(db: Db, limit: number) {
   return withSpans(db)
     .selectFrom('spans')
     .innerJoin('runs', 'runs.id', 'spans.run_id')
-    .select(['spans.run_id', 'spans.subject', 'open_since', 'sent_until', 'uid', 'agent'])
+    .select([
+      'spans.run_id',
+      'spans.subject',
+      'open_since',
+      'sent_until',
+      'uid',
+      'agent',
+      'procedure_name',
+      'parent_id',
+    ])
     .where('open_since', 'is not', null)
     .limit(limit);
 }
