@@ -31,7 +31,7 @@ function storeMetrics(gauges: Gauges | undefined): Registry {
   );
   gauge('effects_unknown', 'Effects whose outcome is unknown.').set(gauges.unknownEffects);
   gauge('effects_held', 'Unknown effects that wait for a person.').set(gauges.heldEffects);
-  gauge('mail_queued', 'Mail to approvers that is still to be sent.').set(mail.count);
+  gauge('mail_queued', 'Mail to approvers and operators that is still to be sent.').set(mail.count);
   gauge('mail_failing', 'Queued mail whose last attempt failed.').set(mail.failing);
   gauge('outbox_messages', 'Starts, signals and cancellations that Temporal has not yet taken.').set(gauges.outbox);
   return registry;

@@ -151,6 +151,8 @@ async function dueEnds(db: Db, limit: number): Promise<End[]> {
       attributes: {
         ...about(row.run_id, row.agent),
         'countersign.status': row.status,
+        'countersign.procedure': row.procedure_name ?? undefined,
+        'countersign.run.parent_id': row.parent_id ?? undefined,
         'countersign.reason': row.reason ?? undefined,
       },
     }),

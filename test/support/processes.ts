@@ -68,7 +68,9 @@ export function project(files = {}, baseEnv = {}) {
     /** Starts `dev`, `worker` or `serve`, and waits until it is ready. */
     async ready(args, env = {}) {
       const running = start([...args, '--json'], env);
-      return { ...running, ...JSON.parse(await running.printed(/^.*\n/)) };
+      const said = JSON.parse(await running.printed(/^.*\n/));
+      if (said.error) throw new Error(said.error.message);
+      return { ...running, ...said };
     },
     lines: (name) =>
       existsSync(join(cwd, name)) ? readFileSync(join(cwd, name), 'utf8').split('\n').slice(0, -1) : [],

@@ -1,7 +1,7 @@
 import { PostgresAdapter, sql } from 'kysely';
 import { onTestFinished } from 'vitest';
 import { openStore } from '../../store/open.ts';
-import { insertRun } from '../../store/runs.ts';
+import { insertRun, newRun } from '../../store/runs.ts';
 import { scratch } from './needs.ts';
 import { databaseFor } from './postgres.ts';
 
@@ -17,15 +17,7 @@ const row =
 const step = { run_id: 'r', turn: 1, position: 1 };
 
 // The columns that cannot be null.
-export const runRow = row({
-  id: 'r',
-  uid: 'u',
-  agent: 'clerk',
-  task: '"Go."',
-  status: 'running',
-  last_event: 0,
-  created_at: T0,
-});
+export const runRow = row(newRun({ id: 'r', agent: 'clerk', task: '"Go."', created_at: T0 }));
 export const turnRow = row({
   run_id: 'r',
   turn: 1,

@@ -15,7 +15,7 @@ export const SECRET = '0123456789abcdef0123456789abcdef';
 export const CONFIG = `
 import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineConfig, ToolError, z } from 'countersign';
+import { defineConfig, defineProcedure, ToolError, z } from 'countersign';
 const look = {
   name: 'look', description: 'Reads.', effect: 'read', input: z.object({ what: z.string() }),
   run: ({ what }) => { if (what.endsWith('?')) throw new ToolError('No ' + what); return what; },
@@ -30,7 +30,11 @@ const pay = {
     return id;
   },
 };
-export default defineConfig({ agents: [{ name: 'clerk', instructions: 'Pay.', tools: [look, pay] }] });`;
+const routine = defineProcedure({
+  name: 'routine', version: 1, agent: 'clerk', input: z.object({}),
+  run: async ({ tools, propose }) => void propose.pay({ id: await tools.look({ what: 'due' }), cents: 1 }),
+});
+export default defineConfig({ agents: [{ name: 'clerk', instructions: 'Pay.', tools: [look, pay] }], procedures: [routine] });`;
 
 /** A stand-in model and a mail server, for real `worker` and `serve` processes. */
 export async function surroundings(replies) {
