@@ -26,6 +26,8 @@ async function collector() {
     requests.push({ path: request.url, headers: request.headers, body: await textOf(request) });
     response.end();
   });
+  // The exporter does not send a batch again if its connection is closed just as it is reused.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const spans = (runId) =>
@@ -54,7 +56,7 @@ test('a run has one trace across two workers, with each span once and no busines
     await tools.look({ what: 'PRIVATE?' }).catch(() => {});
     propose.pay({ id: 'PRIVATE', cents: 1 })`;
   const first = calls(call('look', { what: 'PRIVATE' }), call('PRIVATE'), script(code));
-  const { ready, begin, approve, client } = await site(
+  const { ready, begin, approve, client, lines } = await site(
     [({ task }) => (task === 'PRIVATE' ? first : calls(pay('b'))), report],
     { env: { ...tracedTo(url), OTEL_EXPORTER_OTLP_HEADERS: 'x-team=finance', OTEL_SERVICE_NAME: 'payables' } },
   );
@@ -67,7 +69,8 @@ test('a run has one trace across two workers, with each span once and no busines
   const after = await ready(['worker']);
   const rootOf = (runId) => spans(runId).find(({ parentSpanId }) => !parentSpanId);
   await expect.poll(() => [rootOf(id)?.status, rootOf(cancelled)?.status]).toEqual(['completed', 'cancelled']);
-  await after.kill('SIGTERM');
+  const log = logOf(await after.kill('SIGTERM'));
+  expect([lines('paid'), log.filter(({ message }) => /spans|measured/i.test(message))]).toEqual([['PRIVATE'], []]);
 
   const nameOf = new Map(spans(id).map(({ spanId, name }) => [spanId, name]));
   const tree = {};

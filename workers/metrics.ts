@@ -76,7 +76,7 @@ export function createMetrics(db: Db, log: Log): { contentType: string; scrape()
         calls.observe({ tool, effect, outcome: failed ? 'failed' : 'ok' }, ms / 1000),
       async onStep({ name, ids, outcome, startedAt, endedAt }) {
         steps.observe({ step: name, outcome }, (endedAt - startedAt) / 1000);
-        const turn = outcome === 'ok' ? await turnSince(db, ids, startedAt) : undefined;
+        const turn = await turnSince(db, ids, startedAt);
         if (turn === undefined) return;
         for (const kind of ['input', 'cache_write', 'cache_read', 'output'] as const) {
           tokens.inc({ agent: turn.agent, kind }, turn[`${kind}_tokens`]);

@@ -110,8 +110,9 @@ export async function stepSpans(db: Db, config: CheckedConfig, exporter: Exporte
   await openSpans(db, run.id, step.startedAt);
   if (step.outcome !== 'ok') {
     const attributes = { 'countersign.status': step.outcome, 'countersign.attempt': step.attempt };
-    return send({ name: `attempt ${step.name}`, failed: step.outcome === 'failed', attributes });
+    send({ name: `attempt ${step.name}`, failed: step.outcome === 'failed', attributes });
   }
+  // An attempt that did not end well may still have stored its work, and the next one would only find it.
   await turnSpan(db, step, send);
   await effectSpan(db, step, send);
   await callSpans(db, step, send, (name) => config.agents.get(run.agent)?.tools.has(name) === true, exporter);
