@@ -6,6 +6,7 @@ export { type AgentDefinition, defineAgent } from './core/agent.ts';
 export { type Config, defineConfig } from './core/config.ts';
 export type { Duration } from './core/duration.ts';
 export { CountersignError, ToolError } from './core/errors.ts';
+export type { Artifact, Attachment } from './core/files.ts';
 export type { Json } from './core/json.ts';
 export type { Amount } from './core/money.ts';
 export type { ApprovalPolicy } from './core/policy.ts';
@@ -17,7 +18,10 @@ export {
 } from './core/procedure.ts';
 export type { Procedure, ProcedureDetail, Schedule } from './core/procedure-records.ts';
 export type { Approval, AuditEntry, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
+export { sensitive } from './core/sensitive.ts';
+export type { Skill } from './core/skill.ts';
 export { defineTool, type EffectContext, type ToolContext, type ToolDefinition } from './core/tool.ts';
+export { loadSkills } from './files/skills.ts';
 
 /** The operations of the command line, for programs. Close it when you are done. */
 export async function createClient(options: ClientOptions = {}): Promise<Client> {

@@ -8,7 +8,8 @@ import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import { type Db, writeText } from '../store/tables.ts';
 import { agentOf, type Context } from './context.ts';
-import { failure, GIVEN_UP, MOST_ATTEMPTS, performRead } from './read.ts';
+import { answer, reachOf } from './reach.ts';
+import { failure, GIVEN_UP, MOST_ATTEMPTS } from './read.ts';
 import { getToolUse, type ToolUse } from './tool-uses.ts';
 
 /** Inside `withRun`. The first record stored wins. */
@@ -48,9 +49,12 @@ export async function callTool(context: Context, step: StepRef): Promise<void> {
 
   const use = await getToolUse(db, step);
   const startedAt = Date.now();
-  const read = { agent: agentOf(context, run), runId, name: use.name, input: JSON.stringify(use.input), signal };
-  const outcome =
-    context.attempt > MOST_ATTEMPTS ? failure(GIVEN_UP) : await performRead(context.tools, { ...read, via: 'model' });
+  const reach = await reachOf(db, run, agentOf(context, run), step);
+  const call = { kind: 'tool', number: 1, via: 'model', name: use.name, input: JSON.stringify(use.input) } as const;
+  const outcome = context.attempt > MOST_ATTEMPTS ? failure(GIVEN_UP) : await answer(context, reach, call, signal);
   if (outcome === undefined || signal.aborted) throw signal.reason;
-  await withRun(db, runId, (trx) => recordDirectCall(trx, step, { use, outcome, startedAt }));
+  await withRun(db, runId, async (trx) => {
+    await reach.privacy.save(trx);
+    await recordDirectCall(trx, step, { use, outcome, startedAt });
+  });
 }

@@ -1,11 +1,13 @@
 import type MiniSearch from 'minisearch';
 import { z } from 'zod';
+import type { Agent } from '../core/agent.ts';
 import { CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOL } from '../core/built-ins.ts';
 import type { Tool } from '../core/check-tool.ts';
 import { clip } from '../core/text.ts';
 import { signature } from '../sandbox/declarations.ts';
 
-type Tools = ReadonlyMap<string, Tool>;
+type Catalogue = Pick<Agent, 'tools' | 'scripts'>;
+type Tools = Agent['tools'];
 
 const SHOWN = { descriptionChars: 400, signatureChars: 1000 };
 const FILLERS = new Set('a an and by for from in is it its of on or that the to with'.split(' '));
@@ -51,20 +53,19 @@ async function matches(tools: Tools, query: string): Promise<Tool[]> {
   return [...names].flatMap((name) => tools.get(name) ?? []);
 }
 
-function howToUse({ effect, callers }: Tool, scripts: boolean): string {
+function howToUse({ effect, callers }: Tool, scripts: Catalogue['scripts']): string {
   const inScript = effect === 'destructive' ? 'propose' : callers.some((each) => each === 'script') && 'tools';
   const ways = [callers.includes('model') && CALL_TOOL, scripts && inScript && `\`${inScript}\` in a script`];
   return `${ways.filter(Boolean).join(', or ')}.${effect === 'destructive' ? ' Needs approval.' : ''}`;
 }
 
-function entry(tool: Tool, scripts: boolean) {
+function entry(tool: Tool, scripts: Catalogue['scripts']) {
   const { name, effect, description } = tool;
   return { name, effect, description, signature: signature(tool), use: howToUse(tool, scripts) };
 }
 
 export async function searchTools(
-  tools: Tools,
-  scripts: boolean,
+  { tools, scripts }: Catalogue,
   { query, limit }: z.output<typeof searchInput>,
 ): Promise<unknown> {
   const found = await matches(tools, query);
@@ -80,8 +81,7 @@ export async function searchTools(
 }
 
 export async function describeTools(
-  tools: Tools,
-  scripts: boolean,
+  { tools, scripts }: Catalogue,
   { names }: z.output<typeof describeInput>,
 ): Promise<unknown> {
   const described = names.map(async (name) => {

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Arguments, parseChange } from '../approvals/change-arguments.ts';
+import type { Arguments } from '../approvals/change-arguments.ts';
 import { keyFor, readPreview, readyToAsk, withArguments } from '../approvals/draft-line.ts';
 import { matchKin } from '../approvals/kin.ts';
 import { keyTaken } from '../approvals/ledger.ts';
@@ -19,8 +19,9 @@ import { withRun } from '../store/runs.ts';
 import { type Db, type LineRow, type RunRow, readText, writeText } from '../store/tables.ts';
 import { recordDirectCall } from './call.ts';
 import { agentOf, type Context } from './context.ts';
+import { Privacy } from './privacy.ts';
 import { failure, LONGEST_ERROR } from './read.ts';
-import type { ProposedLine } from './script.ts';
+import type { ProposedLine } from './script-end.ts';
 import { getTurn, runnableUsesOf, type ToolUse, textOf } from './tool-uses.ts';
 
 type Change = Pick<LineRow, 'turn' | 'position' | 'seq' | 'via' | 'tool'> & Arguments;
@@ -31,18 +32,21 @@ const DRAFTS_AT_ONCE = 32;
 async function changesOf({ db, config }: Context, run: RunRow, ref: TurnRef, uses: ToolUse[]): Promise<Change[]> {
   const { turn } = ref;
   const changes = (await proposalsOf(db, ref)).flatMap(({ position, lines }) =>
-    (JSON.parse(lines ?? '[]') as ProposedLine[]).map(
-      (line, index): Change => ({ turn, position, ...line, seq: index + 1, via: 'script' }),
-    ),
+    (JSON.parse(lines ?? '[]') as ProposedLine[]).map(({ tool, input, raw, revealed = raw }, index): Change => {
+      return { turn, position, tool, input, raw: revealed, seq: index + 1, via: 'script' };
+    }),
   );
+  let privacy: Privacy | undefined;
   for (const use of uses) {
     const step = { ...ref, position: use.position };
     const tool = changeTool(config, run, use.name);
     if (tool === undefined || (await findDirectCall(db, step)) || (await findScript(db, step))) continue;
-    const args = await parseChange(tool, use.input);
+    privacy ??= await Privacy.of(db, run);
+    const args = await privacy.parseChange(tool, JSON.stringify(use.input));
     if (args.ok) changes.push({ turn, position: use.position, tool: tool.name, ...args.value, seq: 1, via: 'model' });
     else {
       const call = { use, outcome: failure(args.problem), startedAt: Date.now() };
+      await privacy.save();
       await withRun(db, ref.runId, (trx) => recordDirectCall(trx, step, call));
     }
   }

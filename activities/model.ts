@@ -3,6 +3,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import { type Books, transact } from '../approvals/transaction.ts';
 import { endRun } from '../approvals/transitions.ts';
 import type { Agent } from '../core/agent.ts';
+import { WORKSPACE_TOOL } from '../core/built-ins.ts';
 import { SCRIPT_TOOL } from '../core/check-tool.ts';
 import { microdollars } from '../core/price.ts';
 import { hasEnded, type RunEnd } from '../core/records.ts';
@@ -10,8 +11,11 @@ import type { TurnRef } from '../core/steps.ts';
 import { oneLine } from '../core/text.ts';
 import { addEvent } from '../store/events.ts';
 import { originOf } from '../store/family.ts';
+import { listFiles } from '../store/files.ts';
+import { lineageOf } from '../store/lineage.ts';
 import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
+import { pinSkills } from '../store/skills.ts';
 import type { Db, RunRow, TurnRow } from '../store/tables.ts';
 import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from '../store/turns.ts';
 import { agentOf, type Context } from './context.ts';
@@ -24,7 +28,8 @@ import { blocksOf, runnableUsesOf, textOf, toolUsesOf } from './tool-uses.ts';
 
 /** What the workflow does next. It holds positions, never names or arguments. */
 export type Plan =
-  (Ended & { kind: 'ended' }) | { kind: 'steps'; calls: number[]; scripts: number[]; changes: boolean };
+  | (Ended & { kind: 'ended' })
+  | { kind: 'steps'; calls: number[]; scripts: number[]; workspace?: number[]; changes: boolean };
 
 /** With Temporal's back-off of up to a minute, about a quarter of an hour. */
 const MOST_ATTEMPTS = 20;
@@ -35,10 +40,13 @@ async function frozenPrompt(context: Context, run: RunRow, agent: Agent): Promis
   if (stored !== undefined) return { ...JSON.parse(stored.prompt), max_tokens: agent.maxOutputTokens };
   const offers = await offersFor(context, run);
   const versions = Object.fromEntries(offers.map(({ tool, procedure }) => [tool.name, procedure]));
-  const prompt = promptOf(
+  const attached = await listFiles(context.db, await lineageOf(context.db, run), 'attached');
+  const prompt = await promptOf(
     agent,
     offers.map(({ tool }) => tool),
+    attached,
   );
+  if (agent.skills.length > 0) await withRun(context.db, run.id, (trx) => pinSkills(trx, run.id, agent.skills));
   await insertPrompt(context.db, run.id, JSON.stringify(prompt), JSON.stringify(versions));
   return frozenPrompt(context, run, agent);
 }
@@ -47,7 +55,7 @@ async function transcript(db: Db, run: RunRow, ref: TurnRef, agent: Agent): Prom
   const previous = { ...ref, turn: ref.turn - 1 };
   const last = await findTurn(db, previous);
   if (last?.results === null) {
-    await sealTurn(db, previous, JSON.stringify(await toolResults(db, previous, last, agent.limits.resultChars)));
+    await sealTurn(db, previous, JSON.stringify(await toolResults(db, run, agent, last)));
   }
 
   const notes = (turn: number): Anthropic.TextBlockParam[] =>
@@ -163,6 +171,7 @@ async function planOf(db: Db, ref: TurnRef, turn: TurnRow, agent: Agent): Promis
   const procedures = await offeredTo(db, ref.runId);
   for (const { name, position } of runnableUsesOf(turn)) {
     if (name === SCRIPT_TOOL || procedures.has(name)) plan.scripts.push(position);
+    else if (name === WORKSPACE_TOOL) plan.workspace = [...(plan.workspace ?? []), position];
     else if ((agent.tools.get(name)?.effect ?? 'read') === 'read') plan.calls.push(position);
     else plan.changes = true;
   }

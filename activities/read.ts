@@ -1,13 +1,14 @@
 import type { Agent } from '../core/agent.ts';
 import type { ReadTool } from '../core/check-tool.ts';
 import { messageOf } from '../core/errors.ts';
-import { toJsonText } from '../core/json.ts';
+import { type Json, toJsonText } from '../core/json.ts';
 import { parseWith } from '../core/schema.ts';
 import { MIB } from '../core/script-limits.ts';
 import { clip } from '../core/text.ts';
 import { retrying } from '../core/timeouts.ts';
 import type { Caller } from '../core/tool.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
+import type { Privacy } from './privacy.ts';
 import type { ToolRunner } from './tool-runner.ts';
 
 const LARGEST_OUTPUT_BYTES = 32 * MIB;
@@ -18,6 +19,7 @@ export const GIVEN_UP = `It was interrupted ${MOST_ATTEMPTS} times, and was give
 
 export interface Read {
   agent: Agent;
+  privacy: Privacy;
   runId: string;
   via: Caller;
   name: string;
@@ -41,29 +43,42 @@ function admit({ agent, via, name }: Read): ReadTool | string {
   return via === 'script' ? `${name} can only be called directly.` : `${name} can only be called from a script.`;
 }
 
-async function checkOutput(tool: ReadTool, output: unknown): Promise<Outcome> {
+export function success(name: string, output: unknown): Outcome {
+  const text = toJsonText(output);
+  if (Buffer.byteLength(text) <= LARGEST_OUTPUT_BYTES) return { output: text, error: null };
+  return failure(`${name} returned more than ${LARGEST_OUTPUT_BYTES / MIB} MiB. Ask it for less at a time.`);
+}
+
+async function checkOutput(tool: ReadTool, output: unknown, privacy: Privacy): Promise<Outcome> {
   const parsed = tool.output
     ? await parseWith(tool.output, output, tool.timeout)
     : { ok: true as const, value: output };
-  if (!parsed.ok)
-    return failure(`${tool.name} returned something that does not fit its output schema: ${parsed.problem}`);
-  const text = toJsonText(parsed.value);
-  if (Buffer.byteLength(text) <= LARGEST_OUTPUT_BYTES) return { output: text, error: null };
-  return failure(`${tool.name} returned more than ${LARGEST_OUTPUT_BYTES / MIB} MiB. Ask it for less at a time.`);
+  if (parsed.ok) return success(tool.name, parsed.value);
+  // The complaint can quote a private value, which must be known for it to be found there.
+  if (tool.hasPrivateFields) privacy.data(toJsonText(output), tool);
+  return failure(`${tool.name} returned something that does not fit its output schema: ${parsed.problem}`);
+}
+
+async function callRead(runner: ToolRunner, tool: ReadTool, given: Json, read: Read): Promise<Outcome | undefined> {
+  const { runId, signal, privacy } = read;
+  try {
+    const args = await parseWith(tool.input, given, tool.timeout);
+    if (!args.ok) return failure(`Invalid arguments for ${tool.name}: ${args.problem}`);
+    return await runner.inTurn(tool, signal, async () => {
+      const output = await retrying(tool, signal, (signal) => tool.run(args.value, { signal, runId }));
+      return checkOutput(tool, output, privacy);
+    });
+  } catch (error) {
+    return failure(`${tool.name} failed: ${messageOf(error)}`);
+  }
 }
 
 /** A failure is an outcome. There is none if the signal was aborted before the tool was called. */
 export async function performRead(runner: ToolRunner, read: Read): Promise<Outcome | undefined> {
   const tool = admit(read);
   if (typeof tool === 'string') return failure(tool);
-  const { runId, signal } = read;
-  try {
-    const args = await parseWith(tool.input, JSON.parse(read.input), tool.timeout);
-    if (!args.ok) return failure(`Invalid arguments for ${tool.name}: ${args.problem}`);
-    return await runner.inTurn(tool, signal, async () => {
-      return checkOutput(tool, await retrying(tool, signal, (signal) => tool.run(args.value, { signal, runId })));
-    });
-  } catch (error) {
-    return failure(`${tool.name} failed: ${messageOf(error)}`);
-  }
+  const revealed = read.privacy.reveal(tool, read.input);
+  if (!revealed.ok) return failure(revealed.problem);
+  const outcome = await callRead(runner, tool, revealed.value.args, read);
+  return outcome && read.privacy.outcome(outcome, tool, revealed.value.passed);
 }

@@ -1,17 +1,20 @@
 import { z } from 'zod';
 import type { Agent } from '../core/agent.ts';
+import { WORKSPACE_TOOL } from '../core/built-ins.ts';
 import { SCRIPT_TOOL } from '../core/check-tool.ts';
 import { jobName } from '../core/procedure.ts';
 import type { VersionRef } from '../core/procedure-records.ts';
 import { type Parsed, parse } from '../core/schema.ts';
 import { canRun, suspendIfDrifted, whyItCannotRun } from '../promotion/lifecycle.ts';
 import { parseParameters } from '../promotion/parameters.ts';
+import type { WorkspaceJob } from '../sandbox/workspace/workspace.ts';
 import type { ProcedureRow } from '../store/procedure-tables.ts';
 import { getVersion } from '../store/procedures.ts';
 import type { JsonText, RunRow, ScriptRow } from '../store/tables.ts';
 import type { Context } from './context.ts';
 import { offeredTo } from './offers.ts';
 import type { ToolUse } from './tool-uses.ts';
+import { workspaceInput } from './workspace.ts';
 
 export const scriptInput = z.strictObject({
   name: jobName.describe('A short snake_case name for the job. Use the same name whenever the job is the same.'),
@@ -26,7 +29,10 @@ export const scriptInput = z.strictObject({
 });
 
 /** What a script step is to run: code that the model wrote, or a procedure's. */
-export type Job = Pick<ScriptRow, 'name' | 'code' | 'input' | 'procedure_version'>;
+export type Job = Pick<ScriptRow, 'name' | 'code' | 'input' | 'procedure_version'> & {
+  /** Set for code that runs there, and not in the sandbox. */
+  workspace?: Pick<WorkspaceJob, 'language' | 'settings'>;
+};
 
 async function runnable(context: Context, ref: VersionRef): Promise<Parsed<ProcedureRow>> {
   const row = await suspendIfDrifted(context, await getVersion(context.db, ref));
@@ -42,7 +48,19 @@ export async function jobOfProcedureRun(context: Context, run: RunRow, ref: Vers
   return row.ok ? jobOf(row.value, run.input ?? '{}') : undefined;
 }
 
+function written({ name, code, input }: z.output<typeof scriptInput>): Job {
+  return { name, code: JSON.stringify(code), input: JSON.stringify(input ?? {}), procedure_version: null };
+}
+
+function workspaceJob({ workspace: settings }: Agent, use: ToolUse): Parsed<Job> {
+  if (settings === null) return { ok: false, problem: 'This agent has no workspace.' };
+  const args = parse(workspaceInput, use.input);
+  if (!args.ok) return { ok: false, problem: `Invalid arguments for ${WORKSPACE_TOOL}: ${args.problem}` };
+  return { ok: true, value: { ...written(args.value), workspace: { language: args.value.language, settings } } };
+}
+
 export async function jobOfUse(context: Context, run: RunRow, agent: Agent, use: ToolUse): Promise<Parsed<Job>> {
+  if (use.name === WORKSPACE_TOOL) return workspaceJob(agent, use);
   if (agent.scripts === null) return { ok: false, problem: 'This agent cannot run scripts.' };
   const offered = (await offeredTo(context.db, run.id)).get(use.name);
   if (offered !== undefined) {
@@ -53,9 +71,5 @@ export async function jobOfUse(context: Context, run: RunRow, agent: Agent, use:
   }
   const args = parse(scriptInput, use.input);
   if (!args.ok) return { ok: false, problem: `Invalid arguments for ${SCRIPT_TOOL}: ${args.problem}` };
-  const { name, code, input } = args.value;
-  return {
-    ok: true,
-    value: { name, code: JSON.stringify(code), input: JSON.stringify(input ?? {}), procedure_version: null },
-  };
+  return { ok: true, value: written(args.value) };
 }

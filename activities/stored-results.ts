@@ -1,10 +1,13 @@
 import type { Json } from '../core/json.ts';
 import type { LineStatus } from '../core/records.ts';
-import { parseStepName, type TurnRef } from '../core/steps.ts';
+import { parseStepName } from '../core/steps.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
 import { findDirectCall, findScript } from '../store/calls.ts';
 import { type LineWithEffect, linesOfTurn } from '../store/lines.ts';
 import { type Db, readText } from '../store/tables.ts';
+import { ownerOfTurn } from '../store/turns.ts';
+import { hideLines } from './private-lines.ts';
+import type { Reach } from './reach.ts';
 import { failure } from './read.ts';
 
 export const LINES_SUFFIX = '.lines';
@@ -30,24 +33,28 @@ export function lineOutcome(line: LineWithEffect): LineOutcome {
   return { ...common, reason: readText(line.effect_error ?? line.reason) ?? undefined };
 }
 
-async function find(db: Db, { runId, turn }: TurnRef, name: string): Promise<string | null | undefined> {
+async function find(
+  db: Db,
+  { agent, privacy, step: current }: Reach,
+  name: string,
+): Promise<string | null | undefined> {
   const wantsLines = name.endsWith(LINES_SUFFIX);
   const place = parseStepName(wantsLines ? name.slice(0, -LINES_SUFFIX.length) : name);
   // The steps beside this script may not have ended.
-  if (place === undefined || place.turn >= turn) return undefined;
-  const step = { runId, ...place };
-  const lines = async (): Promise<LineWithEffect[]> =>
-    (await linesOfTurn(db, step)).filter(({ position }) => position === step.position);
+  if (place === undefined || place.turn >= current.turn) return undefined;
+  // The results of the turns that a fork took over are with the run that carried them out.
+  const step = { ...place, runId: await ownerOfTurn(db, { ...current, turn: place.turn }) };
+  const lines = async (): Promise<LineWithEffect[]> => {
+    const own = (await linesOfTurn(db, step)).filter(({ position }) => position === step.position);
+    return hideLines(db, agent.tools, privacy, own);
+  };
   if (wantsLines) return JSON.stringify((await lines()).map(lineOutcome));
-  return (
-    (await findDirectCall(db, step))?.output ??
-    (await findScript(db, step))?.result ??
-    (await lines()).find(({ via }) => via === 'model')?.effect_output
-  );
+  const read = (await findDirectCall(db, step))?.output ?? (await findScript(db, step))?.result;
+  return read ? privacy.data(read) : (await lines()).find(({ via }) => via === 'model')?.effect_output;
 }
 
 /** A script's `readResult(step)`: the whole result of a step in an earlier turn of the same run. */
-export async function readResult(db: Db, current: TurnRef, input: string): Promise<Outcome> {
-  const output = await find(db, current, String(JSON.parse(input)));
+export async function readResult(db: Db, reach: Reach, input: string): Promise<Outcome> {
+  const output = await find(db, reach, String(JSON.parse(input)));
   return output ? { output, error: null } : failure(`No earlier turn of this run has a result named ${input}.`);
 }

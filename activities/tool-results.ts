@@ -1,9 +1,13 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { type StepRef, stepName, type TurnRef } from '../core/steps.ts';
+import type { Agent } from '../core/agent.ts';
+import { type StepRef, stepName } from '../core/steps.ts';
 import { clip, count, head, wellFormed } from '../core/text.ts';
 import { findDirectCall, findScript, firstFailures } from '../store/calls.ts';
+import { artifactsOfStep } from '../store/files.ts';
 import { type LineWithEffect, linesOfTurn } from '../store/lines.ts';
-import { type Db, readText, type ScriptRow, type TurnRow } from '../store/tables.ts';
+import { type Db, type RunRow, readText, type ScriptRow, type TurnRow } from '../store/tables.ts';
+import { Privacy } from './privacy.ts';
+import { hideLines } from './private-lines.ts';
 import { LINES_SUFFIX, type LineOutcome, lineOutcome } from './stored-results.ts';
 import { toolUsesOf } from './tool-uses.ts';
 
@@ -82,6 +86,7 @@ function logTail(script: ScriptRow): string | undefined {
 
 async function scriptResult(
   db: Db,
+  privacy: Privacy,
   step: StepRef,
   script: ScriptRow,
   lines: LineWithEffect[],
@@ -89,7 +94,8 @@ async function scriptResult(
 ): Promise<Result> {
   const failed = script.failed_calls > 0 ? await firstFailures(db, step, FAILURES_SHOWN) : [];
   const failures = failed.map(
-    ({ tool, input, error }) => `${tool}(${clip(input, 200)}): ${clip(readText(error) ?? '', 300)}`,
+    ({ tool, input, error }) =>
+      `${tool}(${clip(privacy.data(input), 200)}): ${clip(privacy.message(readText(error) ?? ''), 300)}`,
   );
   const log = logTail(script);
 
@@ -98,40 +104,57 @@ async function scriptResult(
     const parts = [readText(script.error), tally, ...failures.map((text) => `Failed: ${text}`), log && `Log:\n${log}`];
     return { content: parts.filter(Boolean).join('\n'), isError: true };
   }
+  const artifacts = await artifactsOfStep(db, step);
   const content = jsonObject({
     result: fitted(script.result, stepName(step), chars),
     calls: String(script.calls),
     failedCalls: String(script.failed_calls),
     firstFailures: JSON.stringify(failures.length > 0 ? failures : undefined),
     lines: JSON.stringify(lines.length > 0 ? linesSummary(lines, stepName(step)) : undefined),
+    artifacts: JSON.stringify(artifacts.length > 0 ? artifacts : undefined),
     log: JSON.stringify(log),
   });
   return { content };
 }
 
-async function resultOf(db: Db, step: StepRef, lines: LineWithEffect[], chars: number): Promise<Result> {
+/** What was stored is searched once more: a step beside it may have shown a value to be private. */
+async function resultOf(
+  db: Db,
+  privacy: Privacy,
+  step: StepRef,
+  lines: LineWithEffect[],
+  chars: number,
+): Promise<Result> {
   const [line] = lines;
   if (line?.via === 'model') return directLineResult(line, chars);
   const call = await findDirectCall(db, step);
-  if (call?.output) return { content: fitted(call.output, stepName(step), chars) };
-  if (call) return { content: readText(call.error) ?? '', isError: true };
+  if (call?.output) return { content: fitted(privacy.data(call.output), stepName(step), chars) };
+  if (call) return { content: privacy.message(readText(call.error) ?? ''), isError: true };
   const script = await findScript(db, step);
-  if (script?.ended_at) return scriptResult(db, step, script, lines, chars);
-  return { content: 'This call was not run. Make it again if it is still needed.', isError: true };
+  if (!script?.ended_at)
+    return { content: 'This call was not run. Make it again if it is still needed.', isError: true };
+  const hidden = {
+    result: script.result && privacy.data(script.result),
+    error: privacy.storedMessage(script.error),
+    log: privacy.storedMessage(script.log),
+  };
+  return scriptResult(db, privacy, step, { ...script, ...hidden }, lines, chars);
 }
 
 /** What the model is told of a finished turn: one result for each tool use, in order. */
 export async function toolResults(
   db: Db,
-  ref: TurnRef,
+  run: RunRow,
+  agent: Agent,
   turn: TurnRow,
-  chars: number,
 ): Promise<Anthropic.ToolResultBlockParam[]> {
-  const lines = await linesOfTurn(db, ref);
+  const ref = { runId: run.id, turn: turn.turn };
+  const privacy = await Privacy.of(db, run, agent);
+  const lines = await hideLines(db, agent.tools, privacy, await linesOfTurn(db, ref));
   const results: Anthropic.ToolResultBlockParam[] = [];
   for (const { id, position } of toolUsesOf(turn)) {
     const own = lines.filter((line) => line.position === position);
-    const { content, isError } = await resultOf(db, { ...ref, position }, own, chars);
+    const { content, isError } = await resultOf(db, privacy, { ...ref, position }, own, agent.limits.resultChars);
     results.push({
       type: 'tool_result',
       tool_use_id: id,
@@ -139,5 +162,6 @@ export async function toolResults(
       ...(isError && { is_error: true }),
     });
   }
+  await privacy.save();
   return results;
 }

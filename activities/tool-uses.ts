@@ -1,7 +1,9 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { CALL_TOOL } from '../core/built-ins.ts';
 import type { StepRef, TurnRef } from '../core/steps.ts';
 import type { Db, TurnRow } from '../store/tables.ts';
 import { findTurn } from '../store/turns.ts';
+import { callInput } from './catalogue.ts';
 
 export interface ToolUse {
   id: string;
@@ -21,10 +23,16 @@ export function textOf(turn: TurnRow): string {
     .trim();
 }
 
+/** From here on, a call through the generic tool is a direct call of the tool that it names. */
+function unwrapped({ name, input }: Anthropic.ToolUseBlock): Pick<ToolUse, 'name' | 'input'> {
+  const inner = name === CALL_TOOL ? callInput.safeParse(input).data : undefined;
+  return inner ? { name: inner.name, input: inner.arguments ?? {} } : { name, input: input ?? {} };
+}
+
 export function toolUsesOf(turn: TurnRow): ToolUse[] {
   return blocksOf(turn)
     .filter((block) => block.type === 'tool_use')
-    .map(({ id, name, input }, index) => ({ id, position: index + 1, name, input: input ?? {} }));
+    .map((block, index) => ({ id: block.id, position: index + 1, ...unwrapped(block) }));
 }
 
 /** A call in a turn that stopped for any other reason may be cut off, however whole it looks. */

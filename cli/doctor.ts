@@ -8,6 +8,7 @@ import { messageOf } from '../core/errors.ts';
 import { scriptLimitsSchema } from '../core/script-limits.ts';
 import { count } from '../core/text.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { probeWorkspace } from '../sandbox/workspace/workspace.ts';
 import { placeOf } from '../store/open.ts';
 import { hasModelKey, optionalSettings, requiredSettings } from '../workers/environment.ts';
 import { checkImap } from '../workers/imap.ts';
@@ -52,6 +53,20 @@ async function checkSandbox(): Promise<Finding> {
   } finally {
     await sandbox.close();
   }
+}
+
+async function checkWorkspace({ config }: Flags): Promise<Finding> {
+  // A config that does not load has its own line.
+  const load = async () =>
+    (await loadConfig(findConfig(config, readDevState(STATE_DIRECTORY)?.config))).agents.values();
+  const found: string[] = [];
+  for (const { name, workspace } of await load().catch(() => [])) {
+    if (workspace === null) continue;
+    const probe = await probeWorkspace(workspace);
+    if (!probe.ok) throw new Error(`${name}: ${probe.problem}`);
+    found.push(`${name}: ${probe.value}`);
+  }
+  return found.join(', ') || 'no agent has one';
 }
 
 function checkDevServer(): Finding {
@@ -111,6 +126,7 @@ const CHECKS: Record<string, (flags: Flags) => Finding | Promise<Finding>> = {
   config: checkConfig,
   environment: checkEnvironment,
   sandbox: checkSandbox,
+  workspace: checkWorkspace,
   'temporal binary': checkDevServer,
   store: checkStack,
   mail: checkMail,

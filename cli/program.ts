@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addApprovals } from './commands/approvals.ts';
+import { addArtifacts } from './commands/artifacts.ts';
 import { addAudit } from './commands/audit.ts';
 import { addEffects } from './commands/effects.ts';
 import { addProcedures } from './commands/procedures.ts';
@@ -24,6 +25,7 @@ export function createProgram(): Command {
     addProcesses,
     addRun,
     addRuns,
+    addArtifacts,
     addApprovals,
     addEffects,
     addProcedures,

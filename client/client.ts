@@ -1,6 +1,7 @@
 import { type Config, checkConfig } from '../core/config.ts';
 import type { Channel } from '../core/records.ts';
 import { type ApprovalOperations, approvalOperations } from './approvals.ts';
+import { type ArtifactOperations, artifactOperations } from './artifacts.ts';
 import { type AuditOperations, auditOperations } from './audit.ts';
 import { type Backend, openBackend } from './backend.ts';
 import { type EffectOperations, effectOperations } from './effects.ts';
@@ -25,6 +26,7 @@ export interface ClientOptions {
 /** An operation that fails for a known cause throws a `CountersignError`. */
 export interface Client {
   runs: RunOperations;
+  artifacts: ArtifactOperations;
   approvals: ApprovalOperations;
   effects: EffectOperations;
   procedures: ProcedureOperations;
@@ -49,6 +51,7 @@ export function connect({ config, databaseUrl, secret, temporal }: ClientOptions
 export function clientOn(backend: Backend, channel: Channel): Client {
   return {
     runs: runOperations(backend),
+    artifacts: artifactOperations(backend),
     approvals: approvalOperations(backend, channel),
     effects: effectOperations(backend),
     procedures: procedureOperations(backend),

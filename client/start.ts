@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import { CountersignError } from '../core/errors.ts';
+import type { Attachment } from '../core/files.ts';
 import { contentHash, randomId } from '../core/ids.ts';
 import type { Json } from '../core/json.ts';
 import { address } from '../core/policy.ts';
 import { parseArguments } from '../core/schema.ts';
 import { wellFormed } from '../core/text.ts';
+import { writeFiles } from '../store/files.ts';
 import { findRun, getRun, newRun } from '../store/runs.ts';
 import { startRun } from '../store/start-run.ts';
 import type { RunRow } from '../store/tables.ts';
+import { type Attached, attachments, fingerprints } from './attachments.ts';
 import type { Backend } from './backend.ts';
 import { agentJob, type Job, procedureJob } from './jobs.ts';
 import { deliver } from './relay.ts';
@@ -17,6 +20,8 @@ interface CommonOptions {
   id?: string;
   /** The mail address of the person who asks for the run. They cannot approve its lines. */
   as?: string;
+  /** For the run's scripts and workspace to read. At most 200, of 32 MiB each and 128 MiB together. */
+  files?: readonly Attachment[];
 }
 
 export interface StartOptions extends CommonOptions {
@@ -40,30 +45,39 @@ export const runId = z
 
 export const taskText = z.string().max(200_000).regex(/\S/, 'is empty').transform(wellFormed);
 
-const common = { id: runId, as: address.optional() };
+const common = { id: runId, as: address.optional(), files: attachments };
 const startOptions = z.strictObject({ ...common, agent: z.string(), task: taskText });
 const procedureOptions = z.strictObject({ ...common, input: z.json().default({}) });
 
 /** `job` is asked only for a new run: a request that was made before has its answer, whatever has changed since. */
 async function start(
   backend: Backend,
-  { id, as }: { id: string; as?: string | undefined },
+  { id, as, files }: { id: string; as?: string | undefined; files: Attached[] },
   request: Json,
   job: () => Promise<Job>,
 ): Promise<RunRow> {
   const { db } = backend;
-  const asked = { id, requested_by: as ?? null, request_hash: contentHash(request, as ?? null) };
+  const request_hash = contentHash(request, as ?? null, ...fingerprints(files));
+  const asked = { id, requested_by: as ?? null, request_hash };
   if ((await findRun(db, id)) === undefined) {
     const run = newRun({ ...(await job()), ...asked });
+    const agent = (await backend.config()).agents.get(run.agent);
+    if (files.length > 0 && !agent?.scripts && !agent?.workspace) {
+      throw new CountersignError('invalid', `files: ${run.agent} could not read them. Give it scripts or a workspace.`);
+    }
     await backend.temporal.check();
-    const message = await db.transaction().execute((trx) => startRun(trx, run));
+    const message = await db.transaction().execute(async (trx) => {
+      const queued = await startRun(trx, run);
+      if (queued) await writeFiles(trx, { runId: id, turn: 0, position: 0 }, 'attached', files);
+      return queued;
+    });
     if (message !== undefined) await deliver(backend, message);
   }
   const run = await getRun(db, id);
   if (run.request_hash === asked.request_hash) return run;
   throw new CountersignError(
     'refused',
-    `The id "${id}" belongs to a run with another agent, task, input or requester. Use a new id.`,
+    `The id "${id}" belongs to a run with another agent, task, input, file or requester. Use a new id.`,
   );
 }
 

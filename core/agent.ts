@@ -5,7 +5,9 @@ import { LIST_PRICES, type Price } from './price.ts';
 import { checkPromotion, type Promotion, type PromotionOptions } from './procedure.ts';
 import { parse } from './schema.ts';
 import { type ScriptLimits, type ScriptOptions, scriptLimitsSchema } from './script-limits.ts';
+import { isSkill, type Skill } from './skill.ts';
 import type { ToolDefinition } from './tool.ts';
+import { type WorkspaceOptions, workspaceOptionsSchema } from './workspace-options.ts';
 
 export interface AgentDefinition {
   /** Letters, digits, `_` and `-`; at most 64. */
@@ -37,6 +39,19 @@ export interface AgentDefinition {
   scripts?: false | ScriptOptions;
   /** How its scripts become procedures, or `false` if they never do. Default the config's. */
   promotion?: false | PromotionOptions;
+  /** With many tools, the model is shown only the pinned ones, and searches for the rest. */
+  catalogue?: {
+    /** The most tools that are all shown. Default 30. */
+    above?: number;
+    /** The names of those that are always shown. Default none. */
+    pinned?: readonly string[];
+  };
+  /** From `loadSkills`. Default none. */
+  skills?: readonly Skill[];
+  /** Tells the model that scripts can save files, also in a run with none attached. Default false. */
+  artifacts?: boolean;
+  /** Gives it bash and Python under bubblewrap, with the default limits or these. Default false. */
+  workspace?: boolean | WorkspaceOptions;
 }
 
 /** Gives an agent its type. `defineConfig` checks the definition. */
@@ -44,6 +59,7 @@ export function defineAgent(agent: AgentDefinition): AgentDefinition {
   return agent;
 }
 
+const NOT_A_SKILL = "must come from loadSkills, as in skills: loadSkills('./skills')";
 const rate = z.number().min(0);
 
 const agentSchema = z.strictObject({
@@ -67,6 +83,12 @@ const agentSchema = z.strictObject({
     .prefault({}),
   scripts: z.preprocess((value) => (value === false ? null : (value ?? {})), scriptLimitsSchema.nullable()),
   promotion: z.unknown().optional(),
+  catalogue: z
+    .strictObject({ above: z.int().min(0).default(30), pinned: z.array(z.string()).default([]) })
+    .prefault({}),
+  skills: z.array(z.custom<Skill>(isSkill, NOT_A_SKILL), NOT_A_SKILL).default([]),
+  artifacts: z.boolean().default(false),
+  workspace: z.preprocess((value) => (value === true ? {} : value || null), workspaceOptionsSchema.nullable()),
 });
 
 /** A checked agent, with its defaults filled in. */
@@ -74,6 +96,7 @@ export interface Agent extends Omit<z.output<typeof agentSchema>, 'tools' | 'scr
   promotion: Promotion;
   tools: ReadonlyMap<string, Tool>;
   scripts: ScriptLimits | null;
+  hasPrivateFields: boolean;
 }
 
 export function labelOf(definition: unknown, index: number): string {
@@ -83,7 +106,11 @@ export function labelOf(definition: unknown, index: number): string {
 
 type Report = (problem: string) => void;
 
-function checkTools({ tools, scripts }: Record<string, unknown>, report: Report, groups: Groups): Map<string, Tool> {
+function checkTools(
+  { tools, scripts, workspace }: Record<string, unknown>,
+  report: Report,
+  groups: Groups,
+): Map<string, Tool> {
   const checked = new Map<string, Tool>();
   const labels = new Set<string>();
   for (const [index, definition] of (Array.isArray(tools) ? tools : []).entries()) {
@@ -92,7 +119,7 @@ function checkTools({ tools, scripts }: Record<string, unknown>, report: Report,
     labels.add(label);
     const tool = checkTool(definition, groups);
     if (!tool.ok) report(`${label}: ${tool.problem}`);
-    else if (scripts === false && !tool.value.callers.includes('model')) {
+    else if (scripts === false && !workspace && !tool.value.callers.includes('model')) {
       report(`${label}: only scripts may call it, and this agent has scripts: false. Add 'model' to its callers`);
     } else checked.set(tool.value.name, tool.value);
   }
@@ -117,5 +144,14 @@ export function checkAgent(
   if (agent.limits.dollars !== undefined && price === undefined) {
     report(`limits.dollars: the price of ${agent.model} is not known. Add price: { input, output } to the agent`);
   }
-  return { ...agent, tools, price, promotion: promotion.value };
+  const names = new Set(agent.tools.map((tool) => Object(tool).name));
+  for (const name of agent.catalogue.pinned.filter((pinned) => !names.has(pinned))) {
+    report(`catalogue.pinned: the agent has no tool ${JSON.stringify(name)}`);
+  }
+  const twin = agent.skills.find(({ name }, index) => agent.skills.findIndex((other) => other.name === name) < index);
+  if (twin !== undefined) report(`skills: two are named "${twin.name}". Rename or remove one`);
+  if (agent.artifacts && agent.scripts === null)
+    report('artifacts: scripts save them, and this agent has scripts: false');
+  const hasPrivateFields = [...tools.values()].some((tool) => tool.hasPrivateFields);
+  return { ...agent, tools, price, promotion: promotion.value, hasPrivateFields };
 }

@@ -68,6 +68,7 @@ test.for([
   ['Not de89 3704 0044 0532 0130 00, please', 'Not #, please'],
   [`ref${IBAN}x`, 'ref#x'],
   [clip(`Closed: ${IBAN}`, 20), 'Closed: #…'],
+  [`a: ${IBAN.slice(0, 9)}…; b: too long`, 'a: #…; b: too long'],
   ['GET /?to=Ann%20O%27Neil failed', 'GET /?to=# failed'],
   ['PIN 4711, not 947110 or 47,11', 'PIN #, not 947110 or 47,11'],
 ])('a known value is found in %j', ([text, expected]) => {

@@ -104,7 +104,13 @@ export class Handles {
 
   /** Hides known values in an error, or in what a person wrote. */
   hideInMessage(text: string, passed: Json[] = []): string {
-    return this.#hide(text, LEAST.inMessages, this.#echoes(passed));
+    const echoes = this.#echoes(passed);
+    const hide = (part: string): string => this.#hide(part, LEAST.inMessages, echoes);
+    // A message can quote others that were cut short.
+    return hide(text)
+      .split(/(?<=…)/)
+      .map(hide)
+      .join('');
   }
 
   #echoes(passed: Json[]): KnownValues {

@@ -81,7 +81,7 @@ export class KnownValues {
     const cut = text.endsWith(CUT);
     const remnantAt = (at: number, [longest = 0]: number[]): number | undefined => {
       const rest = folded.slice(at);
-      if (!cut || rest.length >= longest || joined(at)) return undefined;
+      if (!cut || rest.length < least || rest.length >= longest || joined(at)) return undefined;
       return [...this.#spellings.keys()].some((known) => known.startsWith(rest)) ? rest.length : undefined;
     };
 

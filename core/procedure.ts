@@ -50,6 +50,20 @@ export interface ProcedureScope<Input = Untyped, Tools = Untyped, Propose = Unty
   propose: Propose;
   mapLimit<T, R>(items: Iterable<T>, limit: number, fn: (item: T, index: number) => R | Promise<R>): Promise<R[]>;
   sleep(ms: number): Promise<void>;
+  files: {
+    list(): Promise<{ name: string; size: number; kind: 'attached' | 'artifact' }[]>;
+    text(name: string, options?: { encoding?: string }): Promise<string>;
+    json(name: string): Promise<Untyped>;
+    table(
+      name: string,
+      options?: object,
+    ): Promise<{ columns: string[]; rows: Record<string, Untyped>[]; rowNumbers: number[]; notes: string[] }>;
+    save(name: string, content: unknown): Promise<{ name: string; size: number }>;
+  };
+  skills: {
+    read(skill: string, path?: string): Promise<string>;
+    run(skill: string, path: string, input?: unknown): Promise<Untyped>;
+  };
   console: { log(...values: unknown[]): void };
 }
 

@@ -25,9 +25,13 @@ const frontMatter = z.looseObject(
   'its front matter must be lines such as "name: ..." and "description: ...", with a space after the colon',
 );
 
-/** In YAML a bare value ends at " #" and cannot hold ": ". In a description, people mean both as text. */
+/**
+ * In YAML a bare value ends at " #" and cannot hold ": ". In a description, people mean both as text. A word
+ * processor may have put a no-break space after a key.
+ */
 function withProseAsBlock(yaml: string): string {
-  return yaml.replace(/^description:[ \t]+(?![\s"'|>])(.*(?:\n[ \t]+\S.*)*)/m, (_, prose: string) => {
+  const spaced = yaml.replace(/^(\s*[\w-]+:)\u00a0/gm, '$1 ');
+  return spaced.replace(/^description:[ \t]+(?![\s"'|>])(.*(?:\n[ \t]+\S.*)*)/m, (_, prose: string) => {
     return `description: >-\n  ${prose.replace(/\s*\n\s*/g, ' ')}`;
   });
 }

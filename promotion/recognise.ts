@@ -1,4 +1,5 @@
 import type { Agent } from '../core/agent.ts';
+import { holdsHandle } from '../core/handles.ts';
 import { derivedId } from '../core/ids.ts';
 import { canonicalJson, type Json } from '../core/json.ts';
 import { findScript, scriptSteps } from '../store/calls.ts';
@@ -27,6 +28,8 @@ export async function recognise(db: Db, run: RunRow, agent: Agent, format: numbe
   for (const step of await scriptSteps(db, run.id)) {
     const script = await findScript(db, { runId: run.id, ...step });
     if (!script?.result || script.procedure_version !== null || script.format !== format) continue;
+    // A handle means nothing outside its run.
+    if (holdsHandle(script.code) || holdsHandle(script.input)) continue;
     const shape = shapeOf(JSON.parse(script.code));
     if (shape.ok) last.set(derivedId('cd', run.agent, shape.value.identity), { script, shape: shape.value });
   }

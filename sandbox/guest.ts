@@ -104,6 +104,11 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
     }
   }
 
+  /** The answer also names the skill's version, for the trace. */
+  async function skillText(name: string, skill: unknown, path: unknown): Promise<string> {
+    return Object(await call('tool', name, { skill, path })).text;
+  }
+
   const log = (...values: unknown[]): void => bridge.log(values.map(show).join(' '));
   const names: { tools: string[]; propose: string[] } = parse(namesJson);
   Object.assign(globalThis, {
@@ -130,9 +135,9 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
       },
     },
     skills: {
-      read: (skill: unknown, path: unknown) => call('tool', 'skills.read', { skill, path }),
+      read: (skill: unknown, path: unknown) => skillText('skills.read', skill, path),
       run: async (skill: unknown, path: unknown, input: unknown = {}) =>
-        new Function('input', `return ${await call('tool', 'skills.run', { skill, path })}`)(input)(),
+        new Function('input', `return ${await skillText('skills.run', skill, path)}`)(input)(),
     },
     mapLimit,
     console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },

@@ -157,11 +157,11 @@ interface JournalEntry extends RecordedCall {
   durationMs: number;
 }
 
-/** The tools that a script called. */
+/** The agent's tools that a script called. Calls of `files` and `skills` are not among them. */
 export async function toolsCalled(db: Db, { run_id, turn, position }: StepKey): Promise<string[]> {
   const query = db.selectFrom('calls').select('tool').distinct();
   const rows = await query.where((eb) => eb.and({ run_id, turn, position, kind: 'tool' })).execute();
-  return rows.map(({ tool }) => tool);
+  return rows.map(({ tool }) => tool).filter((tool) => !/^(files|skills)\./.test(tool));
 }
 
 export function recordingOf(db: Db, script: ScriptRow): Recording {

@@ -14,6 +14,7 @@ import type { Caller } from '../core/tool.ts';
 import type { ProcedureTables } from './procedure-tables.ts';
 import type { ApiTables } from './schema/api.ts';
 import type { ConsoleTables } from './schema/console.ts';
+import type { FileTables } from './schema/files.ts';
 
 /**
  * JSON in a text column. All free text is stored this way too: SQLite's driver cuts a string at a NUL,
@@ -303,7 +304,7 @@ export interface PauseRow {
   paused_at: Time;
 }
 
-interface Tables extends ApiTables, ProcedureTables, ConsoleTables {
+interface Tables extends ApiTables, ProcedureTables, ConsoleTables, FileTables {
   meta: { name: string; value: string };
   runs: RunRow;
   /** Model, system prompt and tool list, frozen when the run starts, and the version behind each procedure's tool. */

@@ -8,11 +8,15 @@ import { askModel, callTool, inParallel, learn, runScript } from './steps.ts';
 /** Runs the turn's calls and scripts side by side. True if there are changes to make. */
 async function read(ref: TurnRef, plan: Plan & { kind: 'steps' }): Promise<boolean> {
   let { changes } = plan;
+  const inOrder = async (positions: number[]): Promise<void> => {
+    for (const position of positions) if ((await runScript({ ...ref, position })).proposed) changes = true;
+  };
+  const { workspace } = plan;
   await inParallel([
     ...plan.calls.map((position) => () => callTool({ ...ref, position })),
-    ...plan.scripts.map((position) => async () => {
-      if ((await runScript({ ...ref, position })).proposed) changes = true;
-    }),
+    ...plan.scripts.map((position) => () => inOrder([position])),
+    // Each of these starts from the files that the one before left.
+    ...(workspace ? [() => inOrder(workspace)] : []),
   ]);
   return changes;
 }

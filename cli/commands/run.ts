@@ -6,7 +6,8 @@ export function starting(command: Command): Command {
   return command
     .option('--detach', 'start it and return')
     .option('--id <id>', 'the same id with the same request starts only one run')
-    .option('--as <email>', 'who asks for the run; they cannot approve it');
+    .option('--as <email>', 'who asks for the run; they cannot approve it')
+    .option('--file <path>', 'attach a file; repeat it for more', (path, earlier: string[] = []) => [...earlier, path]);
 }
 
 export function addRun(program: Command): void {

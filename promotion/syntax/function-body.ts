@@ -7,7 +7,7 @@ import { attempt, Refusal } from './refusal.ts';
 import { checkLength, parseScript } from './script.ts';
 import { isFunction, keyOf, span, Tree } from './tree.ts';
 
-const GIVEN = ['tools', 'propose', 'input', 'mapLimit', 'sleep', 'console'];
+const GIVEN = ['tools', 'propose', 'input', 'mapLimit', 'sleep', 'console', 'files', 'skills'];
 const ONLY = `It runs in the sandbox, which has only JavaScript's built-ins and ${GIVEN.join(', ')}`;
 
 /** What Vitest, jiti and tsc call a module whose exports they read as members. */

@@ -1,9 +1,10 @@
 import { API } from './api.ts';
 import { CONSOLE } from './console.ts';
+import { FILES } from './files.ts';
 import { OPERATIONS } from './operations.ts';
 import { PROCEDURES } from './procedures.ts';
 import { RUNS } from './runs.ts';
 import { SPANS } from './spans.ts';
 
 /** In the SQL that SQLite and PostgreSQL share. A released migration never changes: add another. */
-export const MIGRATIONS: readonly string[] = [RUNS, PROCEDURES, OPERATIONS, SPANS, CONSOLE, API];
+export const MIGRATIONS: readonly string[] = [RUNS, PROCEDURES, OPERATIONS, SPANS, CONSOLE, API, FILES];

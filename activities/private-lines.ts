@@ -1,0 +1,72 @@
+import type { Agent } from '../core/agent.ts';
+import { holdsHandle } from '../core/handles.ts';
+import { canonicalJson, type Json } from '../core/json.ts';
+import { findScript } from '../store/calls.ts';
+import type { LineWithEffect } from '../store/lines.ts';
+import { rawInputsOf } from '../store/private-values.ts';
+import type { Db, LineRow } from '../store/tables.ts';
+import type { Privacy } from './privacy.ts';
+import type { ProposedLine } from './script-end.ts';
+import { getToolUse } from './tool-uses.ts';
+
+type Fields = Record<string, Json>;
+
+const WITHHELD = JSON.stringify('The result is left out: the agent no longer has the tool that says what is private.');
+
+/** The arguments of each line of a step as they were given, with their handles. */
+async function givenIn(db: Db, { run_id, turn, position, via }: LineRow): Promise<unknown[]> {
+  const step = { runId: run_id, turn, position };
+  if (via === 'model') return [(await getToolUse(db, step)).input];
+  const proposed: ProposedLine[] = JSON.parse((await findScript(db, step))?.lines ?? '[]');
+  return proposed.map(({ raw }) => raw);
+}
+
+/** The line's arguments with handles where it had them. What an approver put in the place of one is private too. */
+async function hideArguments(db: Db, { handles }: Privacy, line: LineRow, given: Fields) {
+  const revealed = handles.reveal(given);
+  const { args, passed } = revealed.ok ? revealed.value : { args: {}, passed: [] as Json[] };
+  const withEdits = (raw: Fields): Fields => {
+    const shown = { ...given };
+    for (const [name, value] of Object.entries(raw)) {
+      if (canonicalJson(value) === canonicalJson(Object(args)[name] ?? null)) continue;
+      const isPrivate = holdsHandle(JSON.stringify(given[name] ?? null));
+      if (isPrivate) passed.push(value);
+      shown[name] = isPrivate ? handles.handleOf(value) : value;
+    }
+    return shown;
+  };
+  if (line.edited_by === null) return { input: JSON.stringify(given), passed };
+  // A reason can quote an edit that was edited again.
+  for (const raw of await rawInputsOf(db, line)) withEdits(raw);
+  return { input: JSON.stringify(withEdits(JSON.parse(line.raw_input))), passed };
+}
+
+/** Lines as the model and its scripts may see them. The store has real values, which are what people sign. */
+export async function hideLines(
+  db: Db,
+  tools: Agent['tools'],
+  privacy: Privacy,
+  lines: LineWithEffect[],
+): Promise<LineWithEffect[]> {
+  if (!privacy.active) return lines;
+  const steps = new Map<number, unknown[]>();
+  const partlyHidden = [];
+  for (const line of lines) {
+    if (!steps.has(line.position)) steps.set(line.position, await givenIn(db, line));
+    const given = steps.get(line.position)?.[line.seq - 1] ?? {};
+    const { input, passed } = holdsHandle(JSON.stringify(given))
+      ? await hideArguments(db, privacy, line, given as Fields)
+      : { input: line.input, passed: [] };
+    const tool = tools.get(line.tool);
+    const output = line.effect_output && (tool ? privacy.data(line.effect_output, tool, passed) : WITHHELD);
+    partlyHidden.push({ line, input, passed, output });
+  }
+  // Only now are all the values known, and one line can mention another's.
+  return partlyHidden.map(({ line, input, passed, output }) => ({
+    ...line,
+    input: privacy.data(input),
+    effect_output: output && privacy.data(output),
+    effect_error: privacy.storedMessage(line.effect_error, passed),
+    reason: privacy.storedMessage(line.reason, passed),
+  }));
+}

@@ -1,0 +1,81 @@
+import type { Agent } from '../core/agent.ts';
+import { CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOL, SKILL_TOOL } from '../core/built-ins.ts';
+import { CountersignError, isCountersignError } from '../core/errors.ts';
+import { parseArguments } from '../core/schema.ts';
+import type { StepRef } from '../core/steps.ts';
+import type { Caller } from '../core/tool.ts';
+import type { GuestCall, Outcome } from '../sandbox/protocol.ts';
+import { lineageOf } from '../store/lineage.ts';
+import type { Db, RunRow } from '../store/tables.ts';
+import { callInput, describeInput, describeTools, searchInput, searchTools } from './catalogue.ts';
+import type { Context } from './context.ts';
+import { SAVE_CALL, StepFiles } from './file-calls.ts';
+import { Privacy } from './privacy.ts';
+import { failure, performRead, success } from './read.ts';
+import { RunSkills } from './skills.ts';
+import { readResult } from './stored-results.ts';
+
+/** All that one step can read. */
+export interface Reach {
+  agent: Agent;
+  step: StepRef;
+  privacy: Privacy;
+  files: StepFiles;
+  skills: RunSkills;
+}
+
+export async function reachOf(db: Db, run: RunRow, agent: Agent, step: StepRef): Promise<Reach> {
+  // The steps beside this one may not have ended, so it sees the artifacts of earlier turns.
+  const lineage = await lineageOf(db, run, { turn: step.turn, position: 0 });
+  const skills = new RunSkills(db, lineage.map(({ runId }) => runId).reverse(), agent.skills);
+  return { agent, step, skills, privacy: await Privacy.of(db, run, agent), files: new StepFiles(db, lineage) };
+}
+
+type BuiltIn = (reach: Reach, input: unknown, number: number) => Promise<unknown>;
+
+/** A call that names a tool properly is a call of that tool long before it gets here. */
+async function misusedCall(_: Reach, input: unknown): Promise<never> {
+  const { name } = parseArguments(callInput, input);
+  throw new CountersignError('invalid', `${name} is in your tool list. Call it directly.`);
+}
+
+/** The reads that Countersign answers itself. No tool of a user's can have one of these names. */
+const BUILT_INS: Record<Caller, Map<string, BuiltIn>> = {
+  model: new Map<string, BuiltIn>([
+    [SEARCH_TOOL, ({ agent }, input) => searchTools(agent, parseArguments(searchInput, input))],
+    [DESCRIBE_TOOL, ({ agent }, input) => describeTools(agent, parseArguments(describeInput, input))],
+    [CALL_TOOL, misusedCall],
+    [SKILL_TOOL, ({ skills }, input) => skills.read(input)],
+  ]),
+  script: new Map<string, BuiltIn>([
+    ['files.list', ({ files }) => files.list()],
+    ['files.text', ({ files }, input) => files.read('text', input)],
+    ['files.json', ({ files }, input) => files.read('json', input)],
+    ['files.table', ({ files }, input) => files.read('table', input)],
+    [SAVE_CALL, ({ files }, input, number) => files.save(input, number)],
+    ['skills.read', ({ skills }, input) => skills.read(input)],
+    ['skills.run', ({ skills }, input) => skills.script(input)],
+  ]),
+};
+
+/** Answers one call, from the model, a script or the workspace. The answer holds no private value. */
+export async function answer(
+  context: Context,
+  reach: Reach,
+  { kind, name, input, number, via }: GuestCall & { via: Caller },
+  signal: AbortSignal,
+): Promise<Outcome | undefined> {
+  const { agent, step, privacy } = reach;
+  if (kind === 'readResult') return readResult(context.db, reach, input);
+  const builtIn = BUILT_INS[via].get(name);
+  if (builtIn === undefined) {
+    return performRead(context.tools, { agent, privacy, runId: step.runId, via, name, input, signal });
+  }
+  try {
+    return privacy.outcome(success(name, await builtIn(reach, JSON.parse(input), number)));
+  } catch (error) {
+    // Anything else is the store's fault or ours, and the step is tried again.
+    if (!isCountersignError(error)) throw error;
+    return privacy.outcome(failure(`${name} failed: ${error.message}`));
+  }
+}

@@ -1,0 +1,89 @@
+import type { Arguments } from '../approvals/change-arguments.ts';
+import { holdsHandle } from '../core/handles.ts';
+import type { Json } from '../core/json.ts';
+import { versionName } from '../core/procedure-records.ts';
+import type { Parsed } from '../core/schema.ts';
+import { count } from '../core/text.ts';
+import { recordOutcome } from '../promotion/lifecycle.ts';
+import type { Proposal } from '../sandbox/protocol.ts';
+import { explain } from '../sandbox/script-errors.ts';
+import { writeFiles } from '../store/files.ts';
+import { type Db, type RunRow, type ScriptRow, writeText } from '../store/tables.ts';
+import type { Context } from './context.ts';
+import type { Journal } from './journal.ts';
+import type { Reach } from './reach.ts';
+import { changesToKeep, type StepOutcome, WORKSPACE_FORMAT } from './workspace.ts';
+
+/** A line as its script left it, with its arguments parsed. `raw` is exactly what was proposed, handles and all. */
+export interface ProposedLine extends Arguments {
+  tool: string;
+  /** `raw` with values in the place of its handles, if it has any. */
+  revealed?: Json;
+}
+
+export function titleOf({ name, format, procedure_version: version }: ScriptRow): string {
+  if (format === WORKSPACE_FORMAT) return `Workspace step ${name}`;
+  return version === null ? `Script ${name}` : `Procedure ${versionName({ name, version })}`;
+}
+
+async function checkProposals(
+  { agent, privacy }: Reach,
+  code: string,
+  proposals: Proposal[],
+): Promise<Parsed<ProposedLine[]>> {
+  const lines: ProposedLine[] = [];
+  for (const { tool: name, input, line } of proposals) {
+    const tool = agent.tools.get(name);
+    const refuse = (problem: string): Parsed<never> => ({ ok: false, problem: explain(problem, line, code) });
+    if (tool === undefined) return refuse(`There is no tool named ${JSON.stringify(name)}.`);
+    if (tool.effect === 'read')
+      return refuse(`${name} changes nothing, so it is not proposed. Use tools.${name}(args).`);
+    if (tool.effect === 'write')
+      return refuse(`${name} has no approvers, so a script cannot propose it. Call it directly.`);
+    const args = await privacy.parseChange(tool, input);
+    if (!args.ok) return refuse(args.problem);
+    const given = holdsHandle(input) && { raw: JSON.parse(input), revealed: args.value.raw };
+    lines.push({ tool: name, ...args.value, ...given });
+  }
+  return { ok: true, value: lines };
+}
+
+/** Stores the step's end in one transaction with its lines and files. True if it has lines. */
+export async function endScript(
+  context: Context,
+  run: RunRow,
+  reach: Reach,
+  journal: Journal,
+  outcome: StepOutcome,
+): Promise<boolean> {
+  const { name, code, procedure_version: version } = journal.script;
+  const lines =
+    outcome.kind === 'returned'
+      ? await checkProposals(reach, JSON.parse(code), outcome.proposals)
+      : { ok: false as const, problem: outcome.error };
+  const log = writeText(outcome.log.join('\n'));
+  const calls = `${count(journal.calls, 'call')}, ${journal.failedCalls} failed`;
+  const title = titleOf(journal.script);
+  const artifacts = lines.ok ? reach.files.artifacts : [];
+  const also = async (db: Db): Promise<void> => {
+    await reach.privacy.save(db);
+    await writeFiles(db, reach.step, 'artifact', artifacts);
+    await writeFiles(db, reach.step, 'workspace', changesToKeep(outcome, lines.ok));
+    // A procedure's own run is judged at its end, by its lines as well.
+    if (version === null || run.kind !== 'agent') return;
+    await recordOutcome({ ...context, db }, { name, version }, lines.ok ? undefined : lines.problem);
+  };
+  if (!lines.ok || outcome.kind === 'failed') {
+    const error = lines.ok ? '' : lines.problem;
+    await journal.end({ error: writeText(error), log }, `${title} failed (${calls}): ${error}`, also);
+    return false;
+  }
+  const proposed = lines.value.length;
+  const saved = artifacts.length > 0 ? `, ${count(artifacts.length, 'artifact')} saved` : '';
+  await journal.end(
+    { result: outcome.result, lines: proposed > 0 ? JSON.stringify(lines.value) : null, log },
+    `${title} ended: ${calls}, ${count(proposed, 'line')} proposed${saved}`,
+    also,
+  );
+  return proposed > 0;
+}

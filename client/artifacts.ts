@@ -1,0 +1,95 @@
+import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { CountersignError, messageOf } from '../core/errors.ts';
+import { type Artifact, artifactNameProblem } from '../core/files.ts';
+import { parseArguments } from '../core/schema.ts';
+import { stepName } from '../core/steps.ts';
+import { listFiles, readContent, type StoredFile } from '../store/files.ts';
+import { lineageOf } from '../store/lineage.ts';
+import { getRun } from '../store/runs.ts';
+import type { Backend } from './backend.ts';
+
+export interface DownloadOptions {
+  /** A folder, which is made if it is not there. */
+  to: string;
+  /** Default all. */
+  names?: string[];
+  /** Default false: if a file is in the way, nothing is written. */
+  overwrite?: boolean;
+}
+
+export interface ArtifactOperations {
+  /** By name. A fork also has those that were saved before it began. */
+  list(runId: string, options?: { names?: string[] }): Promise<Artifact[]>;
+  read(runId: string, name: string): Promise<Uint8Array>;
+  download(runId: string, options: DownloadOptions): Promise<(Artifact & { path: string })[]>;
+}
+
+const names = z.array(z.string()).optional();
+const downloadOptions = z.strictObject({ to: z.string().min(1), names, overwrite: z.boolean().default(false) });
+
+function describe(file: StoredFile): Artifact {
+  return { name: file.name, size: file.size, sha256: file.hash, step: stepName(file) };
+}
+
+function refuse(problem: string): never {
+  throw new CountersignError('refused', `${problem}. Nothing was written.`);
+}
+
+/** Refuses a path that is taken, or that a link could lead out of the folder. */
+async function checkWay(folder: string, name: string, overwrite: boolean): Promise<void> {
+  const problem = artifactNameProblem(name);
+  if (problem !== undefined) refuse(problem);
+  const parts = name.split('/');
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const path = join(folder, ...parts.slice(0, depth));
+    const found = await lstat(path).catch(() => undefined);
+    if (found === undefined) return;
+    const fits = depth < parts.length ? found.isDirectory() : found.isFile();
+    if (!fits) refuse(`${path} is in the way of ${name}. Move it, or choose another folder`);
+  }
+  if (!overwrite) refuse(`${join(folder, name)} exists. Choose another folder, or ask to overwrite it`);
+}
+
+export function artifactOperations({ db }: Backend): ArtifactOperations {
+  async function find(runId: string, wanted: string[] | undefined): Promise<StoredFile[]> {
+    const all = await listFiles(db, await lineageOf(db, await getRun(db, runId)), 'artifact');
+    const missing = wanted?.find((name) => !all.some((file) => file.name === name));
+    if (missing === undefined) return all.filter(({ name }) => wanted?.includes(name) ?? true);
+    throw new CountersignError(
+      'not_found',
+      `Run ${runId} has no artifact "${missing}". \`countersign runs artifacts ${runId}\` lists them.`,
+    );
+  }
+
+  return {
+    async list(runId, options = {}) {
+      return (await find(runId, parseArguments(z.strictObject({ names }), options).names)).map(describe);
+    },
+
+    async read(runId, name) {
+      const [file] = await find(runId, [String(name)]);
+      return readContent(db, file as StoredFile);
+    },
+
+    async download(runId, options) {
+      const { to, names, overwrite } = parseArguments(downloadOptions, options);
+      const folder = resolve(to);
+      const files = (await find(runId, names)).map((file) => ({ file, path: join(folder, file.name) }));
+      for (const { file } of files) await checkWay(folder, file.name, overwrite);
+      try {
+        // All at the start, since two names can be one file on a disk that ignores case.
+        if (overwrite) for (const { path } of files) await rm(path, { force: true });
+        for (const { file, path } of files) {
+          await mkdir(dirname(path), { recursive: true });
+          await writeFile(path, await readContent(db, file), { flag: 'wx' });
+        }
+      } catch (cause) {
+        const message = `The artifacts could not all be written (${messageOf(cause)}). Download them by name, or to another folder.`;
+        throw new CountersignError('refused', message, { cause });
+      }
+      return files.map(({ file, path }) => ({ ...describe(file), path }));
+    },
+  };
+}
