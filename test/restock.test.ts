@@ -36,6 +36,20 @@ test('`npm start -- --yes` checks 200 products with one script and orders the lo
   expect(rows('select count(*) - count(distinct SupplierID) from PurchaseOrders')).toEqual([[0]]);
 });
 
+test('`--promote` makes a procedure of three scripts, which then asks for what the agent would, with no model', async () => {
+  const { ended, printed, rows } = example('--promote');
+  const link = (await printed(/Run 4, with no model[\s\S]*\/a\/\w+\s/)).match(LINK)[0];
+  const low = () =>
+    rows("select ProductID from Products where Discontinued = '0' and UnitsInStock + UnitsOnOrder - ReorderLevel < 12");
+  expect(low().length).toBeGreaterThan(0);
+  await post(link, { decision: 'approve' });
+  const { code, stdout } = await ended;
+  expect(stdout).toMatch(
+    /1 of 3[\s\S]*2 of 3[\s\S]*restock_low_products@1 is active[\s\S]*It made 0 model calls, and saved 2[\s\S]*orders are the \d/,
+  );
+  expect([code, low()]).toEqual([0, []]);
+}, 180_000);
+
 test('on Northwind it orders products 30 and 70, one order for each supplier, and only after approval', async (context) => {
   const { ended, printed, orders, rows } = example('--data', sharedData(context, 'northwind/create.sql'));
   const link = await printed(LINK);

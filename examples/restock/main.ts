@@ -2,12 +2,15 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { startScriptedModel, startTestStack, type TestStack } from 'countersign/testing';
 import { restockConfig } from './config.ts';
+import { showPromotion, withControl } from './promotion.ts';
 import { createShop, Shop } from './shop.ts';
 import { CHECK_FAILED, restockModel } from './stand-in.ts';
+import { type Decision, watch } from './watch.ts';
 
 const USAGE = `npm start -- [options]
   --yes        open the approval link and approve, then exit
   --no         open the approval link and reject, then exit
+  --promote    three runs by the agent, its script's promotion, and a fourth run with no model
   --data FILE  a SQLite dump of Northwind, in place of the example's own 200 products
   --db FILE    where the shop's database is made anew (default: .countersign/restock.db)
   --live       use Claude, with ANTHROPIC_API_KEY, in place of the scripted stand-in`;
@@ -17,14 +20,17 @@ const TASK = 'Check every product, and order those that are low up to 2 times th
 const LINGER_MS = 500;
 
 interface Options {
-  decision: 'approve' | 'reject' | undefined;
+  decision: Decision | undefined;
+  promote: boolean;
   live: boolean;
   path: string;
 }
 
 function prepare(): Options {
   const [flag, file] = [{ type: 'boolean' }, { type: 'string' }] as const;
-  const { values } = parseArgs({ options: { yes: flag, no: flag, live: flag, help: flag, data: file, db: file } });
+  const { values } = parseArgs({
+    options: { yes: flag, no: flag, promote: flag, live: flag, help: flag, data: file, db: file },
+  });
   if (values.help) {
     console.log(USAGE);
     process.exit(0);
@@ -35,34 +41,22 @@ function prepare(): Options {
   const typed = (path: string): string => resolve(process.env.INIT_CWD ?? '', path);
   const path = values.db === undefined ? resolve('.countersign/restock.db') : typed(values.db);
   createShop(path, values.data === undefined ? undefined : typed(values.data));
-  return { decision: values.yes ? 'approve' : values.no ? 'reject' : undefined, live: values.live === true, path };
-}
-
-/** Does what the approver's browser does. */
-async function answer(link: string, decision: string): Promise<void> {
-  const page = await fetch(link);
-  const sent = page.ok ? await fetch(link, { method: 'POST', body: new URLSearchParams({ decision }) }) : page;
-  if (!sent.ok) throw new Error(`The approval link answered with status ${sent.status}.`);
+  return {
+    decision: values.yes ? 'approve' : values.no ? 'reject' : undefined,
+    promote: values.promote === true,
+    live: values.live === true,
+    path,
+  };
 }
 
 async function restock(stack: TestStack, options: Options, signal: AbortSignal): Promise<boolean> {
-  const { decision } = options;
   const { id } = await stack.client.runs.start({ agent: 'restock', task: TASK });
-  for await (const event of stack.client.runs.events(id, { follow: true, signal })) {
-    console.log(`${event.at.slice(11, 19)}  ${event.text}`);
-    if (!event.text.startsWith('Mailed')) continue;
-    const { to, subject, link = '' } = await stack.nextMail();
-    console.log(`\nMail for ${to}: ${subject}\nOpen this link to decide:\n\n  ${link}\n`);
-    if (decision !== undefined) await answer(link, decision);
-  }
-
-  const { status, result, error, modelCalls, toolCalls, tokens } = await stack.client.runs.get(id);
+  const { status, result, error, modelCalls, toolCalls, tokens } = await watch(stack, id, options.decision, signal);
   console.log(`\n${result ?? error ?? 'The run was cancelled.'}`);
   const cached = `${tokens.cacheRead} read from the cache`;
   console.log(
     `Used ${modelCalls} turns, ${toolCalls} calls and ${tokens.total} tokens (${tokens.output} out, ${cached}).`,
   );
-  if (decision === undefined) await new Promise((resolve) => setTimeout(resolve, LINGER_MS));
   return status === 'completed' && (options.live || !String(result).startsWith(CHECK_FAILED));
 }
 
@@ -80,11 +74,18 @@ async function main(options: Options): Promise<boolean> {
 
   let stack: TestStack | undefined;
   try {
-    stack = await startTestStack({ config: restockConfig(shop), model: standIn ?? 'live' });
-    const completed = await restock(stack, options, interrupt.signal);
+    const { promote, decision } = options;
+    const config = promote ? withControl(restockConfig(shop)) : restockConfig(shop);
+    stack = await startTestStack({ config, model: standIn ?? 'live' });
+    const completed = await (promote
+      ? showPromotion(stack, decision, interrupt.signal)
+      : restock(stack, options, interrupt.signal));
+    if (decision === undefined) await new Promise((resolve) => setTimeout(resolve, LINGER_MS));
     const orders = shop.describeOrders();
     console.log(`\n${options.path} has ${orders.length} purchase orders.`);
     for (const order of orders) console.log(`  ${order}`);
+    if (!promote)
+      console.log('\nNext: `npm start -- --promote` shows this script become a procedure that needs no model.');
     return completed;
   } catch (error) {
     console.error(interrupt.signal.aborted ? '\nStopped.' : Object(error).message);

@@ -1,4 +1,5 @@
 import type { Conversation, Reply } from 'countersign/testing';
+import { REWRITES } from './rewrites.ts';
 
 const SCRIPT = `const ids = await tools.list_product_ids();
 const products = await mapLimit(ids, 32, (id) => tools.get_product({ id }));
@@ -15,6 +16,11 @@ return { checked: products.length, low: low.map((p) => p.id) };`;
 
 export const CHECK_FAILED = 'The check failed, so nothing was ordered.';
 
+function scriptFor(task: string): string {
+  const margin = Number(/(\d+) units above/.exec(task)?.[1]);
+  return REWRITES[Math.floor(margin / 4) % REWRITES.length]?.(margin) ?? SCRIPT;
+}
+
 /** Plays the model: it writes one script, and then reports from the result that it is sent. */
 export function restockModel({ task, results: [outcome] }: Conversation): Reply {
   if (outcome === undefined) {
@@ -22,7 +28,9 @@ export function restockModel({ task, results: [outcome] }: Conversation): Reply 
     return {
       thinking: 'Every product needs the same check, so this is a job for one script.',
       text: `I am checking every product, and ordering the low ones up to ${fillTo} times their reorder level.`,
-      calls: [{ tool: 'run_script', input: { name: 'restock_low_products', code: SCRIPT, input: { fillTo } } }],
+      calls: [
+        { tool: 'run_script', input: { name: 'restock_low_products', code: scriptFor(task), input: { fillTo } } },
+      ],
     };
   }
   if (outcome.isError) return `${CHECK_FAILED} ${outcome.text}`;
