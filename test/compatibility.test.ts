@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import proto from '@temporalio/proto';
 import { startScriptedModel, startTestStack } from 'countersign/testing';
 import Database from 'libsql';
 import pg from 'pg';
@@ -10,7 +11,7 @@ import { ROOT, scratch } from './support/needs.ts';
 import { freshDatabase } from './support/postgres.ts';
 import { post } from './support/stack.ts';
 
-const FIXTURES = join(ROOT, 'test/fixtures');
+const FIXTURES = join(ROOT, 'test/fixtures/releases');
 
 const LOADERS = {
   async sqlite(sql, directory) {
@@ -34,7 +35,7 @@ describe.for(readdirSync(FIXTURES))('what version %s left behind', (version) => 
     text
       .trim()
       .split('\n')
-      .map((line) => JSON.parse(line).history);
+      .map((line) => proto.temporal.api.history.v1.History.fromObject(JSON.parse(line).history));
 
   test("its histories replay under today's workflow code, and a changed one does not", async () => {
     const recorded = read('histories.jsonl');

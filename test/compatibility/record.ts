@@ -4,14 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
 import { startScriptedModel, startTestStack } from 'countersign/testing';
 import Database from 'libsql';
 import { APPROVER, counting, fixtureConfig, obey, pay, paying, SECRET, script, turns } from './config.ts';
 
 const [name] = process.argv.slice(2);
 if (name === undefined) throw new Error('Give the fixture a name, such as the version that is being released.');
-const folder = join(import.meta.dirname, '../fixtures', name);
+const folder = join(import.meta.dirname, '../fixtures/releases', name);
 // It fails if the fixture exists: a released one is never written again.
 mkdirSync(folder);
 
@@ -57,7 +56,7 @@ const connection = await Connection.connect({ address: stack.temporalAddress });
 const temporal = new Client({ connection });
 const histories = [];
 for await (const { workflowId, runId } of temporal.workflow.list()) {
-  const history = JSON.parse(historyToJSON(await temporal.workflow.getHandle(workflowId, runId).fetchHistory()));
+  const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
   // These name the machine that it ran on.
   const scrub = (key, value) =>
     ['identity', 'stackTrace'].includes(key) || value?.kind === 'TASK_QUEUE_KIND_STICKY' ? undefined : value;
