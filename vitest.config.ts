@@ -19,7 +19,7 @@ export default defineConfig({
         test: {
           ...common,
           name: 'postgres',
-          include: ['test/{ledger,gate}.test.ts'],
+          include: ['test/{ledger,gate,replay}.test.ts'],
           env: { TEST_DATABASE: 'postgres' },
         },
       },

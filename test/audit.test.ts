@@ -48,7 +48,7 @@ test('the trail says what was shown, who decided and how, what was refused, and 
   expect(late).toMatchObject({ kind: 'refusal', data: { channel: 'link', verdict: 'reject' } });
 
   // The reply quoted the link, and so did a reason. No table may hold either token.
-  const { rows: tables } = await sql`select name from sqlite_master where type = 'table'`.execute(db);
+  const tables = await db.introspection.getTables();
   const everything = JSON.stringify(
     await Promise.all(tables.map(({ name }) => db.selectFrom(name).selectAll().execute())),
   );

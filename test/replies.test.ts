@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { replyTo, sendRaw, trail } from './support/mail.ts';
 import { sharedData } from './support/needs.ts';
+import { breakInserts } from './support/rows.ts';
 import { APPROVER, bank, calls, pay, report, setUp, told } from './support/stack.ts';
 
 async function asked(settings = {}, ids = ['a']) {
@@ -186,11 +186,9 @@ test('a mail is acknowledged only once it is stored, and an oversized one is ref
   });
 
   const raw = replyTo(mail, 'approve');
-  await sql`create trigger disk_full before insert on decisions begin select raise(abort, 'disk full'); end`.execute(
-    db,
-  );
+  const mend = await breakInserts(db, 'decisions', 'disk full');
   await expect(send(raw)).rejects.toMatchObject({ responseCode: 451 });
-  await sql`drop trigger disk_full`.execute(db);
+  await mend();
   await send(raw);
   expect(await decisions()).toHaveLength(1);
 });
