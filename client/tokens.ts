@@ -4,7 +4,7 @@ import { type Duration, duration } from '../core/duration.ts';
 import { CountersignError } from '../core/errors.ts';
 import { contentHash, randomId } from '../core/ids.ts';
 import { address } from '../core/policy.ts';
-import { type AuditKind, isoTime, type Page } from '../core/records.ts';
+import { isoTime, type Page } from '../core/records.ts';
 import { parseArguments } from '../core/schema.ts';
 import { SCOPES, type Scope, type Token } from '../core/tokens.ts';
 import type { TokenRow } from '../store/schema/api.ts';
@@ -48,7 +48,6 @@ const createOptions = acting
 /** The format's version, the id, and 200 random bits. */
 const FORMAT = /^cs1_([0-9a-z]{12})_[0-9a-z]{40}$/;
 const USE_NOTED_EVERY_MS = 60_000;
-const KIND = 'token' as AuditKind;
 
 function idIn(token: string): string | undefined {
   const [, id] = FORMAT.exec(token) ?? [];
@@ -108,7 +107,7 @@ export function tokenOperations(backend: Backend): TokenOperations {
       const data = { action: 'created', name, scopes: made.scopes, person: made.person, expiresAt: made.expiresAt };
       await db.transaction().execute(async (trx) => {
         await insertToken(trx, row);
-        await appendToTrail(trx, backend.keys(), { kind: KIND, subject: row.id, actor: as, data });
+        await appendToTrail(trx, backend.keys(), { kind: 'token', subject: row.id, actor: as, data });
       });
       return { ...made, token };
     },
@@ -123,7 +122,12 @@ export function tokenOperations(backend: Backend): TokenOperations {
       const id = idIn(given) ?? given;
       const row = await db.transaction().execute(async (trx) => {
         if (await updateLiveToken(trx, id, { revoked_at: Date.now() }))
-          await appendToTrail(trx, backend.keys(), { kind: KIND, subject: id, actor: as, data: { action: 'revoked' } });
+          await appendToTrail(trx, backend.keys(), {
+            kind: 'token',
+            subject: id,
+            actor: as,
+            data: { action: 'revoked' },
+          });
         return findToken(trx, id);
       });
       if (row !== undefined) return describe(row);

@@ -220,6 +220,7 @@ export type AuditKind =
   | 'pause'
   | 'delegation'
   | 'sign_in'
+  | 'token'
   | 'prune';
 
 export interface AuditEntry {

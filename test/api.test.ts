@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { Validator } from '@seriousme/openapi-schema-validator';
-import { defineProcedure, z } from 'countersign';
+import { defineProcedure, ToolError, z } from 'countersign';
 import { expect, test } from 'vitest';
 import { apiRoutes } from '../web/api/app.ts';
 import { apiOf } from './support/api.ts';
 import { scratch } from './support/needs.ts';
 import { books, office, turns } from './support/procedures.ts';
 import { project } from './support/processes.ts';
-import { APPROVER, bank, call, pay } from './support/stack.ts';
+import { APPROVER, bank, call, pay, script } from './support/stack.ts';
 
 const CFO = 'cfo@example.com';
 const SCOPES = ['read', 'start', 'operate', 'decide'];
@@ -19,12 +19,18 @@ const ALLOWED = {
   'GET /runs/:id': ['read'],
   'GET /runs/:id/events': ['read'],
   'GET /runs/:id/trace': ['read'],
+  'GET /runs/:id/artifacts': ['read'],
+  'GET /runs/:id/artifacts/:file': ['read'],
   'POST /runs/:id/cancel': ['operate'],
+  'GET /runs/:id/replay': ['operate'],
+  'POST /runs/:id/replay': ['operate'],
+  'POST /runs/:id/forks': ['operate'],
   'GET /approvals': ['read', 'decide'],
   'GET /approvals/:id': ['read', 'decide'],
   'POST /approvals/:id/decisions': ['decide'],
   'GET /effects': ['read'],
   'POST /effects/:id/resolve': ['operate'],
+  'POST /effects/:id/retry': ['operate'],
   'GET /procedures': ['read'],
   'GET /procedures/:name': ['read'],
   'POST /procedures/:name/runs': ['start'],
@@ -42,7 +48,8 @@ test('every route lets in the scopes that it should, and nobody else', async () 
   for (const scope of SCOPES) tokens[scope] = (await api.as([scope], { person: APPROVER })).token;
 
   const [allowed, documented] = [{}, {}];
-  for (const { method, path } of routes) {
+  for (const { method, path: pattern } of routes) {
+    const path = pattern.replace('{.+}', '');
     const name = `${method} ${path}`;
     allowed[name] = [];
     for (const [scope, token] of Object.entries(tokens)) {
@@ -65,6 +72,8 @@ test('every route lets in the scopes that it should, and nobody else', async () 
 test('another system can do a whole job, and each operation answers as the document says', async () => {
   const { tools, paid } = books({ amount: ({ cents }) => ({ minor: cents, currency: 'EUR' }) });
   const wire = bank({ name: 'wire', run: () => Promise.reject(new Error('The line went dead.')) }).tool;
+  const refusals = [new ToolError('The bank is closed.')];
+  const post = bank({ name: 'post', run: () => (refusals.length > 0 ? Promise.reject(refusals.pop()) : 'sent') }).tool;
   const payOne = defineProcedure({
     name: 'pay_one',
     version: 1,
@@ -72,7 +81,7 @@ test('another system can do a whole job, and each operation answers as the docum
     input: z.object({ id: z.string() }),
     run: async ({ input, tools, propose }) => void propose.pay(await tools.get_invoice(input)),
   });
-  const stack = await office({ tools: [...tools, wire], settings: { procedures: [payOne] } });
+  const stack = await office({ tools: [...tools, wire, post], settings: { procedures: [payOne] } });
   const api = await apiOf(stack);
   const erp = await api.as(['read', 'start']);
   const ap = await api.as(['decide', 'operate'], { person: APPROVER });
@@ -82,7 +91,14 @@ test('another system can do a whole job, and each operation answers as the docum
     return (await ap.post(`/approvals/${id}/decisions`, { decision: 'approve', version, ...more })).body;
   };
 
-  const started = await erp.post('/runs', job(call('list_invoices'), { calls: [pay('a'), pay('b')] }));
+  const copy = script(
+    `for (const name of ['a', 'b']) await files.save(\`may/\${name} 5%.txt\`, await files.text(name));`,
+  );
+  const files = [
+    { name: 'a', text: 'Müller' },
+    { name: 'b', base64: 'TcO8bG\r\nxlcg==\r\n' },
+  ];
+  const started = await erp.post('/runs', { ...job(copy, { calls: [pay('a'), pay('b')] }), files });
   const { id } = started.body;
   expect([started.status, started.headers.get('Location')]).toEqual([201, `/api/v1/runs/${id}`]);
   const { decisions } = await answer(id, { except: [2], reason: 'Not b.' });
@@ -90,6 +106,8 @@ test('another system can do a whole job, and each operation answers as the docum
   await stack.runs.wait(id);
   expect((await erp.get(`/runs/${id}`)).body).toEqual(await stack.runs.get(id));
   expect(paid).toEqual([{ id: 'a', cents: 100 }]);
+  for (const name of ['may/a%205%25.txt', encodeURIComponent('may/b 5%.txt')])
+    expect(String((await erp.get(`/runs/${id}/artifacts/${name}`)).body)).toBe('Müller');
 
   const second = (await erp.post('/procedures/pay_one@1/runs', { input: { id: 'c' } })).body;
   await answer(second.id);
@@ -109,11 +127,33 @@ test('another system can do a whole job, and each operation answers as the docum
   expect((await nameless.post(`/runs/${third.id}/cancel`)).body.status).toBe('cancelled');
   expect(refusal(await nameless.post(`/runs/${id}/cancel`))).toMatch(/^409 refused: .*already completed/);
 
-  for (const path of ['/runs?', '/effects?', '/approvals?status=all&', `/runs/${id}/events?`, `/runs/${id}/trace?`]) {
+  expect((await ap.get(`/runs/${third.id}/replay`)).body).toMatchObject({ fork: false, lines: [{ action: 'ask' }] });
+  expect((await stack.runs.get(third.id)).status).toBe('cancelled');
+  await ap.post(`/runs/${third.id}/replay`);
+  await answer(third.id);
+  expect((await stack.runs.wait(third.id)).status).toBe('completed');
+  expect((await ap.get(`/runs/${id}/replay?from=t3`)).body.fork).toBe(true);
+  const fork = () => ap.post(`/runs/${id}/forks`, { from: 't3' }, { 'Idempotency-Key': 'again' });
+  const forked = await stack.runs.wait((await fork()).body.id);
+  expect((await fork()).body).toMatchObject({ id: forked.id, parentId: id, requestedBy: APPROVER });
+  expect(paid.map((payment) => payment.id)).toEqual(['a', 'c', 'd']);
+
+  const fourth = await stack.start(turns(call('post', { id: 'p', cents: 5 })));
+  const { lines } = await answer(fourth);
+  await stack.runs.wait(fourth);
+  await ap.post(`/effects/${lines[0].id}/retry`);
+  expect((await stack.runs.wait(fourth)).lines).toEqual({ done: 1 });
+
+  for (const path of [
+    '/runs?',
+    '/effects?',
+    '/approvals?status=all&',
+    ...['events', 'trace', 'artifacts'].map((list) => `/runs/${id}/${list}?`),
+  ]) {
     const whole = (await erp.get(path)).body;
     const paged = [];
     for (let after = ''; after !== null; ) {
-      const { items, next } = (await erp.get(`${path}limit=1${after && `&after=${after}`}`)).body;
+      const { items, next } = (await erp.get(`${path}limit=1${after && `&after=${encodeURIComponent(after)}`}`)).body;
       paged.push(...items);
       after = next;
     }
@@ -226,7 +266,7 @@ test('a token is kept as a hash, is audited, and stops working when it should', 
 test('a wrong request gets one shape of error, which names the cause', async () => {
   const stack = await office({});
   const api = await apiOf(stack);
-  const { get, post } = await api.as(['read', 'start']);
+  const { get, post } = await api.as(['read', 'start', 'operate']);
   const body = { agent: 'clerk', task: 'Hello.' };
   const cases = [
     [() => get('/nothing'), /^404 not_found: .*openapi/],
@@ -251,7 +291,10 @@ test('a wrong request gets one shape of error, which names the cause', async () 
     [() => post('/runs', { ...body, id: 'a' }, { 'Idempotency-Key': 'b' }), /^400 .*not both/],
     [() => post('/procedures/p/runs', '{"input":{"account":12345678901234567890}}'), /^400 .*as a string/],
     [() => post('/procedures/p/runs', `{"input":${'['.repeat(9999)}${']'.repeat(9999)}}`), /^400 .*nested/],
-    [() => post('/procedures/p/runs', ' '.repeat(2 ** 21 + 1)), /^413 too_large: .*2 MiB/],
+    [() => post('/runs/x/cancel', ' '.repeat(2 ** 21 + 1)), /^413 too_large: .*2 MiB/],
+    [() => post('/runs', { ...body, files: [{ name: 'a.csv', base64: 'id,cents' }] }), /^400 .*not base64/],
+    [() => post('/runs', { ...body, files: [{ name: 'a.csv' }] }), /^400 .*one of text and base64/],
+    [() => post('/runs', { ...body, files: [{ name: '../a.csv', text: '' }] }), /^400 .*cannot name a file/],
   ] as const;
   for (const [request, expected] of cases) expect(refusal(await request())).toMatch(expected);
   expect((await stack.runs.list()).items).toEqual([]);

@@ -69,6 +69,8 @@ test('each event arrives signed and with no business data, beside a receiver tha
   await stack.runs.cancel(runId);
   const [alone, helped] = [await stack.perform('alone'), await stack.perform('helped')];
   await stack.runs.wait(helped.childIds[0]);
+  await stack.procedures.activate('helped');
+  await stack.runs.wait((await stack.runs.replay(helped.id)).id);
   const db = await stack.db();
   await expect.poll(async () => (await rowsOf(db, 'deliveries')).filter((row) => row.receiver !== 'dead')).toEqual([]);
 
@@ -76,13 +78,15 @@ test('each event arrives signed and with no business data, beside a receiver tha
   const ends = [
     `run.finished ${runId} clerk cancelled`,
     `run.finished ${alone.id} clerk failed script_error`,
-    `run.finished ${helped.id} clerk failed script_error`,
+    ...Array(2).fill(`run.finished ${helped.id} clerk failed script_error`),
     `run.finished ${helped.childIds[0]} clerk completed`,
   ];
   const others = [
     `approval.requested ${approvalId} ${runId} clerk`,
     `attention.needed effect_held ${runId} ${lines[0].id}`,
     `attention.needed run_failed ${alone.id}`,
+    // Only after its replay, which no fallback takes up.
+    `attention.needed run_failed ${helped.id}`,
     'attention.needed procedure_suspended alone@1',
     'attention.needed procedure_suspended helped@1',
   ];

@@ -30,7 +30,8 @@ export async function apiOf({ url, client }) {
     const answer = isJson ? await response.json() : Buffer.from(await response.arrayBuffer());
     if (!ok) check('#/components/schemas/Error', answer);
     else {
-      const matches = (each) => new RegExp(`^${each.replace(/{\w+}/g, '[^/]+')}$`).test(path.split('?')[0]);
+      const matches = (each) =>
+        new RegExp(`^${each.replace('{file}', '.+').replace(/{\w+}/g, '[^/]+')}$`).test(path.split('?')[0]);
       const { operationId, responses } =
         document.paths[Object.keys(document.paths).find(matches)][method.toLowerCase()];
       const { schema } = responses[status].content[headers.get('Content-Type').split(';')[0]];

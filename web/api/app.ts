@@ -11,9 +11,11 @@ import { APPROVAL_ROUTES } from './approvals.ts';
 import { authenticator } from './authenticate.ts';
 import { EFFECT_ROUTES } from './effects.ts';
 import { Failure, failureOf, STATUS_OF } from './failure.ts';
+import { ARTIFACT_ROUTES } from './files.ts';
 import { openApiDocument } from './openapi.ts';
 import { PROCEDURE_ROUTES } from './procedures.ts';
 import { token } from './records.ts';
+import { REPLAY_ROUTES } from './replay.ts';
 import { queryReader, readJson } from './request.ts';
 import { type Route, route } from './route.ts';
 import { RUN_ROUTES } from './runs.ts';
@@ -26,6 +28,8 @@ const NOTHING = z.strictObject({});
 
 const ROUTES: Route[] = [
   ...RUN_ROUTES,
+  ...ARTIFACT_ROUTES,
+  ...REPLAY_ROUTES,
   ...APPROVAL_ROUTES,
   ...EFFECT_ROUTES,
   ...PROCEDURE_ROUTES,
@@ -85,7 +89,8 @@ export function apiRoutes(backend: Backend, log: (message: string) => void): Hon
     await next();
   });
   for (const path of new Set(ROUTES.map((each) => each.path))) {
-    const pattern = path.replace(/{(\w+)}/g, ':$1');
+    // A file's name may hold slashes, encoded or not.
+    const pattern = path.replace(/{(\w+)}/g, ':$1').replace(':file', ':file{.+}');
     const routes = ROUTES.filter((each) => each.path === path);
     for (const each of routes) app.on(each.method, pattern, handlerOf(backend, each));
     const Allow = routes.map(({ method }) => method.toUpperCase()).join(', ');

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { paging } from '../../client/backend.ts';
 import { EFFECT_STATUSES } from '../../core/records.ts';
 import { personOf } from './authenticate.ts';
-import { effect, json, pageOf } from './records.ts';
+import { effect, json, pageOf, run } from './records.ts';
 import { type Route, route } from './route.ts';
 
 export const EFFECT_ROUTES: Route[] = [
@@ -28,5 +28,14 @@ export const EFFECT_ROUTES: Route[] = [
     }),
     result: effect,
     handle: ({ client, token, params, body }) => client.effects.resolve(params.id, { ...body, as: personOf(token) }),
+  }),
+  route({
+    name: 'retryEffect',
+    method: 'post',
+    path: '/effects/{id}/retry',
+    summary: 'Try a line that failed again, while its approval holds',
+    scopes: ['operate'],
+    result: run,
+    handle: ({ client, token, params }) => client.effects.retry(params.id, { as: token.person ?? undefined }),
   }),
 ];

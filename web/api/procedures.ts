@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { paging } from '../../client/backend.ts';
 import { PROCEDURE_STATUSES } from '../../core/procedure-records.ts';
+import { BODY_WITH_FILES, files } from './files.ts';
 import { json, pageOf, procedure, procedureDetail, run } from './records.ts';
 import { type Route, route } from './route.ts';
 import { startFields, startOnce } from './start.ts';
@@ -37,7 +38,12 @@ export const PROCEDURE_ROUTES: Route[] = [
     summary: 'Run a procedure, as NAME or NAME@VERSION',
     scopes: ['start'],
     startsRun: true,
-    body: z.strictObject({ input: z.record(z.string(), json).optional().describe('Its parameters.'), ...startFields }),
+    largestBody: BODY_WITH_FILES,
+    body: z.strictObject({
+      input: z.record(z.string(), json).optional().describe('Its parameters.'),
+      files,
+      ...startFields,
+    }),
     result: run,
     handle: (call) =>
       startOnce(call, (asked) => call.client.procedures.run(call.params.name, { ...call.body, ...asked })),

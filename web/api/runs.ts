@@ -3,6 +3,7 @@ import { paging } from '../../client/backend.ts';
 import { taskText } from '../../client/start.ts';
 import { RUN_STATUSES, type RunEvent } from '../../core/records.ts';
 import { toPage } from '../../store/paging.ts';
+import { BODY_WITH_FILES, files } from './files.ts';
 import { pageOf, run, runEvent, traceEntry } from './records.ts';
 import { type Route, route } from './route.ts';
 import { startFields, startOnce } from './start.ts';
@@ -20,7 +21,8 @@ export const RUN_ROUTES: Route[] = [
     summary: 'Start an agent on a task',
     scopes: ['start'],
     startsRun: true,
-    body: z.strictObject({ agent: z.string(), task: taskText, ...startFields }),
+    largestBody: BODY_WITH_FILES,
+    body: z.strictObject({ agent: z.string(), task: taskText, files, ...startFields }),
     result: run,
     handle: (call) => startOnce(call, (asked) => call.client.runs.start({ ...call.body, ...asked })),
   }),
