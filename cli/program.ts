@@ -4,6 +4,7 @@ import { addApprovals } from './commands/approvals.ts';
 import { addArtifacts } from './commands/artifacts.ts';
 import { addAudit } from './commands/audit.ts';
 import { addEffects } from './commands/effects.ts';
+import { addEval } from './commands/eval.ts';
 import { addProcedures } from './commands/procedures.ts';
 import { addProcesses } from './commands/processes.ts';
 import { addRun } from './commands/run.ts';
@@ -32,6 +33,7 @@ export function createProgram(): Command {
     addSchedules,
     addAudit,
     addTokens,
+    addEval,
   ])
     add(program);
   return program;

@@ -1,0 +1,43 @@
+import type { Backend } from '../../client/backend.ts';
+import type { Client } from '../../client/client.ts';
+import type { Json } from '../../core/json.ts';
+import type { Approval, Page, Run, RunEvent, TraceEntry } from '../../core/records.ts';
+import { findPrompt, turnsBefore } from '../../store/turns.ts';
+
+/** All of a trial that is worth keeping once its store has gone. */
+export interface Transcript {
+  run: Run;
+  /** The model, the system prompt and the tools. */
+  prompt: Json;
+  /** What the model said in each turn, and what it was told of its calls. */
+  turns: { turn: number; content: Json; results: Json }[];
+  approvals: Approval[];
+  trace: TraceEntry[];
+  events: RunEvent[];
+}
+
+async function allOf<T>(list: (page: { limit: number; after?: string }) => Promise<Page<T>>): Promise<T[]> {
+  const items: T[] = [];
+  for (let page = await list({ limit: 1000 }); ; page = await list({ limit: 1000, after: page.next })) {
+    items.push(...page.items);
+    if (page.next === null) return items;
+  }
+}
+
+export async function readTranscript({ db }: Backend, client: Client, runId: string): Promise<Transcript> {
+  const events: RunEvent[] = [];
+  for await (const event of client.runs.events(runId)) events.push(event);
+  const turns = await turnsBefore(db, { runId, turn: Number.MAX_SAFE_INTEGER });
+  return {
+    run: await client.runs.get(runId),
+    prompt: JSON.parse((await findPrompt(db, runId))?.prompt ?? 'null'),
+    turns: turns.map(({ turn, content, results }) => ({
+      turn,
+      content: JSON.parse(content),
+      results: JSON.parse(results ?? 'null'),
+    })),
+    approvals: (await allOf((page) => client.approvals.list({ ...page, runId, status: 'all' }))).reverse(),
+    trace: await allOf((page) => client.runs.trace(runId, page)),
+    events,
+  };
+}
