@@ -15,7 +15,7 @@ import { listFiles } from '../store/files.ts';
 import { lineageOf } from '../store/lineage.ts';
 import { turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
-import { pinSkills } from '../store/skills.ts';
+import { pinSkills, unpinSkills } from '../store/skills.ts';
 import type { Db, RunRow, TurnRow } from '../store/tables.ts';
 import { findPrompt, findTurn, insertPrompt, insertTurn, sealTurn, turnsBefore, usageOf } from '../store/turns.ts';
 import { agentOf, type Context } from './context.ts';
@@ -46,8 +46,13 @@ async function frozenPrompt(context: Context, run: RunRow, agent: Agent): Promis
     offers.map(({ tool }) => tool),
     attached,
   );
-  if (agent.skills.length > 0) await withRun(context.db, run.id, (trx) => pinSkills(trx, run.id, agent.skills));
-  await insertPrompt(context.db, run.id, JSON.stringify(prompt), JSON.stringify(versions));
+  await withRun(context.db, run.id, async (trx) => {
+    if (await findPrompt(trx, run.id)) return;
+    // A replay can have the prompt made anew, and the skills must be those that it describes.
+    await unpinSkills(trx, run.id);
+    await pinSkills(trx, run.id, agent.skills);
+    await insertPrompt(trx, run.id, JSON.stringify(prompt), JSON.stringify(versions));
+  });
   return frozenPrompt(context, run, agent);
 }
 

@@ -120,11 +120,12 @@ export class Handles {
   }
 
   #hide(text: string, least: number, echoes: KnownValues): string {
-    const outsideHandles = (whole: string, known: KnownValues, shortest: number): string =>
-      whole
-        .split(HANDLE)
-        .map((part, index) => (index % 2 === 1 ? part : known.replaceIn(part, shortest, this.handleOf)))
-        .join('');
+    const outsideHandles = (whole: string, known: KnownValues, shortest: number): string => {
+      if (!known.mayBeIn(whole, shortest)) return whole;
+      const hide = (part: string): string => known.replaceIn(part, shortest, this.handleOf);
+      if (!holdsHandle(whole)) return hide(whole);
+      return whole.split(HANDLE).reduce((all, part, index) => all + (index % 2 === 1 ? part : hide(part)), '');
+    };
     return outsideHandles(outsideHandles(text, this.#known, least), echoes, 1);
   }
 }

@@ -14,6 +14,13 @@ function fold(text: string): string {
     .toLowerCase();
 }
 
+/** As it is, and as an error may quote it from JSON or from an address. */
+function spellingsOf(text: string): string[] {
+  if (/^[\w.-]*$/.test(text)) return [text];
+  const inQuery = new URLSearchParams({ '': text }).toString();
+  return [text, JSON.stringify(text), inQuery, inQuery.replaceAll('+', '%20')];
+}
+
 /** Where in the text each character of its folded form stands. */
 function offsetsOf(text: string): number[] {
   const offsets: number[] = [];
@@ -39,8 +46,7 @@ export class KnownValues {
     if (typeof value === 'object') for (const part of Object.values(value ?? {})) this.add(part);
     if (typeof value === 'object' || typeof value === 'boolean') return;
     const text = String(value);
-    const escaped = [JSON.stringify(text), new URLSearchParams({ '': text }).toString()];
-    for (const spelling of [...escaped, escaped[1]?.replaceAll('+', '%20') ?? '', text]) {
+    for (const spelling of spellingsOf(text)) {
       const folded = fold(spelling);
       if (folded.length < this.#shortest) continue;
       this.#spellings.set(folded, text);
@@ -54,13 +60,18 @@ export class KnownValues {
     }
   }
 
+  /** Whether it is worth looking in this text. */
+  mayBeIn(text: string, least: number): boolean {
+    return this.#spellings.size > 0 && text.length >= least;
+  }
+
   has(text: string): boolean {
-    return this.#spellings.has(fold(text));
+    return this.#spellings.size > 0 && this.#spellings.has(fold(text));
   }
 
   /** Replaces each value of at least `least` letters and digits. `replace` is given it as the text spells it. */
   replaceIn(text: string, least: number, replace: (found: string) => string): string {
-    if (text.length < least || this.#spellings.size === 0) return text;
+    if (!this.mayBeIn(text, least)) return text;
     const folded = fold(text);
     if (folded.length >= least && this.#spellings.has(folded)) return replace(text);
 

@@ -11,10 +11,10 @@ function schemasAmong(nodes: unknown[]): JsonSchema[] {
 }
 
 /** Every schema that a value may have been parsed with. Of a union, all options count: a doubt hides the value. */
-function withOptions(root: JsonSchema, nodes: unknown[]): JsonSchema[] {
-  const all = new Set(schemasAmong(nodes));
+function withOptions(root: JsonSchema, node: unknown): JsonSchema[] {
+  const all = new Set(schemasAmong([node]));
   for (const { $ref, anyOf = [], oneOf = [], allOf = [] } of all) {
-    for (const node of schemasAmong([$ref && resolveRef(root, $ref), ...anyOf, ...oneOf, ...allOf])) all.add(node);
+    for (const option of schemasAmong([$ref && resolveRef(root, $ref), ...anyOf, ...oneOf, ...allOf])) all.add(option);
   }
   return [...all];
 }
@@ -25,8 +25,13 @@ function fieldSchemas({ properties = {}, patternProperties = {}, additionalPrope
 
 /** Replaces each part of a value that its schema marks. A null stays, so that "there is none" can be told. */
 export function replaceMarked(root: JsonSchema, whole: Json, replace: (value: Json) => string): Json {
+  const options = new Map<unknown, JsonSchema[]>();
+  const optionsOf = (node: unknown): JsonSchema[] => {
+    if (!options.has(node)) options.set(node, withOptions(root, node));
+    return options.get(node) ?? [];
+  };
   const visit = (value: Json, nodes: unknown[]): Json => {
-    const schemas = withOptions(root, nodes);
+    const schemas = nodes.length === 1 ? optionsOf(nodes[0]) : [...new Set(nodes.flatMap(optionsOf))];
     if (value === null || schemas.length === 0) return value;
     if (schemas.some((schema) => schema.sensitive === true)) return replace(value);
     if (typeof value !== 'object') return value;

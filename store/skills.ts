@@ -21,6 +21,10 @@ export async function readSkillPath(db: Db, version: string, path: string): Prom
   return asBuffer(bytes);
 }
 
+export async function unpinSkills(trx: Db, runId: string): Promise<void> {
+  await trx.deleteFrom('run_skills').where('run_id', '=', runId).execute();
+}
+
 /** Inside `withRun`. Keeps a copy of each skill, so that the run can read it whatever is deployed later. */
 export async function pinSkills(trx: Db, runId: string, skills: readonly Skill[]): Promise<void> {
   if (skills.length === 0 || (await pinnedSkills(trx, runId)).size > 0) return;

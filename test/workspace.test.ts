@@ -11,6 +11,7 @@ const probe = await probeWorkspace();
 beforeEach((context) => void need(context, probe.ok, probe.problem));
 
 const IBAN = 'DE89370400440532013000';
+const payee = reader('payee', () => ({ iban: IBAN }), { output: z.object({ iban: sensitive(z.string()) }) });
 const step = (language, code) => call('run_workspace', { name: 'job', language, code });
 const bash = (code) => step('bash', code);
 const everything = ({ history }) => report({ results: history });
@@ -22,7 +23,7 @@ test('workspace code reads, proposes and saves through the same trace and gate, 
   writeFileSync(join(skill, 'sum.sh'), '#!/bin/bash\necho $(( $(paste -sd+ "$1") ))');
   const { tool, paid } = bank();
   const stack = await setUp({
-    tools: [tool, reader('payee', () => ({ iban: IBAN }), { output: z.object({ iban: sensitive(z.string()) }) })],
+    tools: [tool, payee],
     agent: { workspace: true, skills: loadSkills(skill) },
     replies: [
       calls(
@@ -97,4 +98,32 @@ test('an agent without a workspace has none, and workspace code is never promote
   ]);
   for (let n = 0; n < 3; n++) expect(told(await stack.run())[0].isError).toBe(false);
   expect(await (await stack.db()).selectFrom('sightings').selectAll().execute()).toEqual([]);
+});
+
+test('a fork has the files, artifacts and handles of its parent as they were at its step', async () => {
+  const seen = [];
+  let round = 0;
+  const stack = await setUp({
+    tools: [payee, reader('round', () => ++round), reader('check', ({ iban }) => seen.push(iban))],
+    agent: { workspace: true },
+    replies: [
+      calls(bash('countersign call payee {} > payee.json; cp /files/in.txt log')),
+      calls(
+        bash('echo kept | tee -a log > artifacts/kept.txt'),
+        bash('n=$(countersign call round {}); echo $n | tee -a log > artifacts/$n.txt'),
+      ),
+      calls(bash('countersign call check - < payee.json > /dev/null; cat log /files/in.txt')),
+      report,
+    ],
+  });
+  const parent = await stack.run('Do it.', { files: [{ name: 'in.txt', content: 'in\n' }] });
+  const fork = await stack.runs.wait((await stack.runs.replay(parent.id, { from: 't2.2' })).id);
+  for (const [run, n] of [
+    [parent, 1],
+    [fork, 2],
+  ]) {
+    expect(told(run)[0].json.result).toBe(`in\nkept\n${n}\nin\n`);
+    expect((await stack.client.artifacts.list(run.id)).map(({ name }) => name)).toEqual([`${n}.txt`, 'kept.txt']);
+  }
+  expect(seen).toEqual([IBAN, IBAN]);
 });
