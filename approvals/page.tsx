@@ -6,16 +6,32 @@ import type { LineView, RequestView } from './describe.ts';
 import { Background, ModelNote, Totals } from './facts.tsx';
 import { canTick, editAction, type FormState, LineTable } from './line-table.tsx';
 import { PAGE_STYLES } from './styles.ts';
-import { actingNote, deadlineOf, decisionText, numberList, pastTense, summarise, totalsText } from './wording.ts';
+import {
+  actingNote,
+  deadlineOf,
+  decisionText,
+  needsSignIn,
+  numberList,
+  pastTense,
+  summarise,
+  totalsText,
+} from './wording.ts';
 
 export interface PageState extends FormState {
+  /** The last segment of the page's own address. */
   token: string;
+  /** Either the approver is signed in, or they could be. */
+  visitor: { csrf: string; inboxUrl: string } | { signInUrl: string };
   /** What the last submission did, or why it did nothing. */
   outcome?: string;
   problem?: string;
 }
 
-const Page: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => (
+const Page: FC<PropsWithChildren<{ title: string; inboxUrl?: string | undefined }>> = ({
+  title,
+  inboxUrl,
+  children,
+}) => (
   <>
     {raw('<!doctype html>')}
     <html lang="en">
@@ -28,7 +44,10 @@ const Page: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => 
       </head>
       <body>
         <main class="sheet">
-          <p class="brand">Countersign</p>
+          <div class="top">
+            <p class="brand">Countersign</p>
+            {inboxUrl && <a href={inboxUrl}>Back to the inbox</a>}
+          </div>
           <h1>{title}</h1>
           {children}
         </main>
@@ -105,6 +124,7 @@ function titleOf({ answer, lines }: RequestView, open: LineView[]): string {
   }
   if (open.length > 0) return `Approve ${summarise(open)}`;
   const any = (wanted: string): boolean => lines.some(({ status }) => status === wanted);
+  if (lines.some((line) => needsSignIn(line.open))) return 'Sign in to decide this request';
   if (any('pending')) return 'This request cannot be decided here now';
   if (any('expired')) return 'This request has expired';
   if (any('cancelled')) return 'This request was cancelled';
@@ -115,8 +135,10 @@ export function approvalPage(view: RequestView, state: PageState): string {
   const open = view.lines.filter(canTick);
   const deadline = deadlineOf(open);
   const waiting = view.lines.filter(({ status }) => status === 'pending').length;
+  const { visitor } = state;
+  const guarded = view.lines.filter((line) => !canTick(line) && needsSignIn(line.open));
   return String(
-    <Page title={titleOf(view, open)}>
+    <Page title={titleOf(view, open)} inboxUrl={'inboxUrl' in visitor ? visitor.inboxUrl : undefined}>
       <PageTotals view={view} open={open} />
       {state.problem && (
         <p class="notice warning" role="alert">
@@ -126,6 +148,17 @@ export function approvalPage(view: RequestView, state: PageState): string {
       {state.outcome && (
         <p class="notice" role="status">
           {visible(state.outcome)}
+        </p>
+      )}
+      {'signInUrl' in visitor && guarded.length > 0 && (
+        <p class="notice bar">
+          <span>
+            The link alone is not enough for {numberList(guarded.map(({ number }) => number))}. Sign in as{' '}
+            {view.approver}.
+          </span>
+          <a href={visitor.signInUrl} class="button">
+            Sign in
+          </a>
         </p>
       )}
       <Background approval={view} />
@@ -142,6 +175,7 @@ export function approvalPage(view: RequestView, state: PageState): string {
           formaction={state.editing && editAction(state.token)}
           hidden
         />
+        {'csrf' in visitor && <input type="hidden" name="csrf" value={visitor.csrf} />}
         <LineTable lines={view.lines} state={state} token={state.token} />
         {/* After the lines, so that a half-loaded form is refused, and its missing lines are not read as unticked. */}
         <input type="hidden" name="offered" value={open.map(({ number }) => number).join(',')} />

@@ -1,23 +1,14 @@
 import { messageOf } from '../core/errors.ts';
-import { contentHash, randomId } from '../core/ids.ts';
 import type { SignInRow } from '../store/schema/console.ts';
 import { updateSignIn } from '../store/sessions.ts';
 import { type MailContent, SEND_TIMEOUT_MS } from './mailer.ts';
 import type { PostOffice } from './postman.ts';
 import { Letter } from './request-mail.tsx';
 import { rolesOf } from './roles.ts';
+import { hashOfSecret, newSecret } from './token.ts';
 
 export const LINK_MINUTES = 15;
 const LONGEST_PAUSE_MS = 30_000;
-
-/** 200 random bits, after the version of the format. */
-export function newSecret(): string {
-  return `1${randomId(40)}`;
-}
-
-export function hashOfSecret(secret: string): string {
-  return contentHash('sign-in', secret);
-}
 
 function signInMail(person: string, link: string): MailContent {
   const terms = `The link signs you in as ${person}. It works once, within ${LINK_MINUTES} minutes of your asking for it.`;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 
 /** Shared by the page and the mail. */
 export const STYLES = `
-body{margin:0;background:#f4f5f7;color:#1b1f27;font:16px/1.45 system-ui,-apple-system,"Segoe UI",Roboto,sans-serif}
+body{margin:0;background:#f4f5f7;color:#1b1f27;font:16px/1.45 -apple-system,BlinkMacSystemFont,"Segoe UI",Roboto,"Liberation Sans",sans-serif}
 .sheet{max-width:760px;margin:0 auto;padding:20px 16px 32px;overflow-wrap:anywhere}
 .brand{margin:0 0 14px;font-size:13px;font-weight:700;letter-spacing:.06em;text-transform:uppercase;color:#566072}
 h1{margin:0 0 8px;font-size:22px;line-height:1.25}
@@ -36,6 +36,7 @@ th{font-weight:400;color:#566072}
 
 export const PAGE_STYLES = `${STYLES}
 a{color:#1d4fb8}
+.top{display:flex;justify-content:space-between;align-items:baseline;font-size:14px}
 .field{display:block;margin-bottom:10px;font-weight:600}
 textarea,select,input[type=text],input[type=search]{box-sizing:border-box;width:100%;padding:8px;border:1px solid #8791a3;border-radius:8px;font:inherit;font-weight:400;background:none;color:inherit}
 input[type=checkbox]{flex:none;width:22px;height:22px;margin:0;accent-color:#14663a}

@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import { spell } from '../core/ids.ts';
+import { contentHash, randomId, spell } from '../core/ids.ts';
 import type { Key } from '../core/keys.ts';
 import { findRequest } from '../store/approvals.ts';
 import type { RequestRow } from '../store/tables.ts';
@@ -47,4 +47,13 @@ export async function requestOfToken(
   return token.length === expected.length && timingSafeEqual(Buffer.from(token), Buffer.from(expected))
     ? request
     : undefined;
+}
+
+/** For a sign-in link or a session: 200 random bits, after the version of the format. */
+export function newSecret(): string {
+  return `1${randomId(40)}`;
+}
+
+export function hashOfSecret(secret: string): string {
+  return contentHash('sign-in', secret);
 }

@@ -42,20 +42,24 @@ export function dev(flags: Flags & { port: number; standIn?: string }): Promise<
       temporalUi: true,
       model: standIn && { baseURL: standIn.baseURL, apiKey: standIn.apiKey },
       onMail: ({ to, subject, link, text, replyTo }) =>
-        note(`\nMail for ${to}: ${subject}\n  ${link ? `${link}\n  Reply-To: ${replyTo}` : text.split('\n')[0]}`),
+        note(
+          `\nMail for ${to}: ${subject}\n  ${link ? `${link}\n  Reply-To: ${replyTo}` : (/^http\S+\/sign-in\/\w+$/m.exec(text)?.[0] ?? text.split('\n')[0])}`,
+        ),
       traced: true,
       log,
     });
     cleanup.add(() => stack.stop());
 
-    const { url, temporalAddress, temporalUiUrl, namespace, replySmtpPort } = stack;
-    show(flags, { url, temporalAddress, namespace, replySmtpPort }, () => {
+    const { url, signInUrl, temporalAddress, temporalUiUrl, namespace, replySmtpPort } = stack;
+    show(flags, { url, temporalAddress, namespace, replySmtpPort, signInUrl }, () => {
       const rows = [
-        ['  Approval pages', url],
+        ['  Console', signInUrl],
         ['  Temporal', `${temporalAddress}${temporalUiUrl ? `, with its UI at ${temporalUiUrl}` : ''}`],
         [
           '  Mail',
-          settings.smtpUrl ? 'sent through COUNTERSIGN_SMTP_URL' : `shown here, and kept in ${directory}/mail`,
+          settings.smtpUrl
+            ? 'sent through COUNTERSIGN_SMTP_URL'
+            : `shown here and in the console, and kept in ${directory}/mail`,
         ],
         ['  Replies', `by SMTP to ${LOOPBACK}:${replySmtpPort}`],
         ['  Agents', [...config.agents.keys()].join(', ')],

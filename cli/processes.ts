@@ -7,7 +7,7 @@ import { Health, storeAnswers } from '../web/health.ts';
 import { urlOf } from '../web/listen.ts';
 import type { Cleanup } from '../workers/cleanup.ts';
 import { requiredSettings, warnOfMissingKey } from '../workers/environment.ts';
-import { startFront } from '../workers/front.ts';
+import { startFront, workflowsUrlOf } from '../workers/front.ts';
 import { createLog, type Log, logFormat } from '../workers/log.ts';
 import { type Monitor, startMonitor } from '../workers/monitor.ts';
 import { startTracing } from '../workers/tracing.ts';
@@ -87,6 +87,7 @@ export function serve(
   flags: ServiceFlags & { port: number; host: string; smtpPort?: number; shutdownDelay: number },
 ): Promise<void> {
   const settings = requiredSettings('databaseUrl', 'publicUrl', 'secret');
+  const workflowsUrl = workflowsUrlOf(configuredTemporal().namespace);
   return runService('serve', flags, settings, async ({ backend, health, log, cleanup }) => {
     const { host, port, smtpPort } = flags;
     const waysIn = [smtpPort, settings.imapUrl, settings.inboundToken].some((way) => way !== undefined);
@@ -97,7 +98,16 @@ export function serve(
           : 'The config has mail.replyTo, and this process reads no replies. Give it --smtp-port, COUNTERSIGN_IMAP_URL or COUNTERSIGN_INBOUND_TOKEN.',
       );
     }
-    const front = await startFront(backend, { ...settings, host, port, smtpPort, authenticate: true, health, log });
+    const front = await startFront(backend, {
+      ...settings,
+      host,
+      port,
+      workflowsUrl,
+      smtpPort,
+      authenticate: true,
+      health,
+      log,
+    });
     cleanup.add(() => front.stop());
     // A load balancer goes on sending requests until it has seen that this process is not ready.
     cleanup.add(() => sleep(flags.shutdownDelay * 1000));

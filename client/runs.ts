@@ -36,6 +36,8 @@ export interface RunListOptions extends PageOptions {
   until?: string;
   /** Only failures that nothing has taken up, effects whose outcome is unknown, and requests whose mail did not arrive. */
   attention?: boolean;
+  /** Words that must all be in its id, task or requester. */
+  search?: string;
 }
 
 export interface RunOperations extends RecoveryOperations {
@@ -63,6 +65,7 @@ const listOptions = z.strictObject({
   since: sinceOrAge.optional(),
   until: untilOrAge.optional(),
   attention: z.boolean().optional(),
+  search: z.string().max(200).optional(),
 });
 
 const POLL_MS = 100;

@@ -1,4 +1,5 @@
-import { hashOfSecret, LINK_MINUTES, newSecret } from '../approvals/sign-in-mail.tsx';
+import { LINK_MINUTES } from '../approvals/sign-in-mail.tsx';
+import { hashOfSecret, newSecret } from '../approvals/token.ts';
 import { randomId } from '../core/ids.ts';
 import { insertSession, insertSignIn } from '../store/sessions.ts';
 import { appendToTrail } from '../store/trail.ts';

@@ -1,5 +1,6 @@
 import { CountersignError } from '../core/errors.ts';
 import type { ApprovalStatus, Page } from '../core/records.ts';
+import type { TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
 import type { ApprovalRow, Db, DecisionRow, LineRow, RequestRow, SignatureRow } from './tables.ts';
@@ -19,6 +20,12 @@ export async function listApprovals(
   if (runId !== undefined) query = query.where('run_id', '=', runId);
   const rows = await newestFirst(db, query, { table: 'approvals', time: 'created_at', id: 'id' }, paging);
   return toPage(rows, paging.limit, ({ id }) => id);
+}
+
+/** Their ids, oldest first. */
+export async function approvalsOfTurn(db: Db, { runId, turn }: TurnRef): Promise<string[]> {
+  const query = db.selectFrom('approvals').select('id').where('run_id', '=', runId).where('turn', '=', turn);
+  return (await query.orderBy('created_at').execute()).map(({ id }) => id);
 }
 
 export async function insertApproval(trx: Db, approval: ApprovalRow): Promise<void> {

@@ -3,6 +3,7 @@ import { randomId } from '../core/ids.ts';
 import type { VersionRef } from '../core/procedure-records.ts';
 import { LIVE_STATUSES, type Page, type RunStatus } from '../core/records.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
+import { mentioning } from './run-search.ts';
 import type { Db, RunRow } from './tables.ts';
 
 function found(row: RunRow | undefined, id: string): RunRow {
@@ -78,6 +79,7 @@ export interface RunFilter {
   since?: number | undefined;
   before?: number | undefined;
   attention?: boolean | undefined;
+  search?: string | undefined;
 }
 
 /**
@@ -115,7 +117,7 @@ function needingAttention(db: Db) {
 }
 
 export async function listRuns(db: Db, filter: Paging & RunFilter): Promise<Page<RunRow>> {
-  const { status, agent, procedure, schedule, since, before, attention, ...paging } = filter;
+  const { status, agent, procedure, schedule, since, before, attention, search, ...paging } = filter;
   let query = db.selectFrom('runs').selectAll();
   if (status !== undefined) query = query.where('status', '=', status);
   if (agent !== undefined) query = query.where('agent', '=', agent);
@@ -123,6 +125,7 @@ export async function listRuns(db: Db, filter: Paging & RunFilter): Promise<Page
   if (schedule !== undefined) query = query.where('schedule', '=', schedule);
   if (since !== undefined) query = query.where('created_at', '>=', since);
   if (before !== undefined) query = query.where('created_at', '<', before);
+  if (search !== undefined) query = query.where(mentioning(search));
   if (attention) query = query.where('id', 'in', needingAttention(db));
   const rows = await newestFirst(db, query, { table: 'runs', time: 'created_at', id: 'id' }, paging);
   return toPage(rows, paging.limit, ({ id }) => id);

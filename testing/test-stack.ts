@@ -2,15 +2,13 @@ import { EventEmitter, once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { createTransport } from 'nodemailer';
 import { type Client, clientOn } from '../client/client.ts';
 import { localTemporal } from '../client/settings.ts';
 import { type Config, checkConfig } from '../core/config.ts';
 import { Cleanup } from '../workers/cleanup.ts';
 import { startLocalStack } from '../workers/local-stack.ts';
 import { createLog } from '../workers/log.ts';
-import type { Mail } from '../workers/mailbox.ts';
-import { LOOPBACK } from '../workers/ports.ts';
+import { type Mail, sendReply } from '../workers/mailbox.ts';
 import type { ModelEndpoint } from '../workers/worker.ts';
 
 export interface TestStackOptions {
@@ -29,6 +27,8 @@ export interface TestStack {
   client: Client;
   /** Of the web server. */
   url: string;
+  /** Signs an operator in to the console. */
+  signInUrl: string;
   temporalAddress: string;
   /** All that has arrived, in order. */
   mail: readonly Mail[];
@@ -71,6 +71,7 @@ export function startTestStack(options: TestStackOptions): Promise<TestStack> {
     return {
       client: { ...clientOn(stack.backend, 'client'), close: async () => {} },
       url: stack.url,
+      signInUrl: stack.signInUrl,
       temporalAddress: stack.temporalAddress,
       mail,
       async nextMail(matches = ({ link }) => link !== undefined) {
@@ -83,17 +84,7 @@ export function startTestStack(options: TestStackOptions): Promise<TestStack> {
           await once(arrivals, 'mail');
         }
       },
-      async reply({ to, replyTo, subject, messageId, text: original }, text) {
-        const transport = createTransport({ host: LOOPBACK, port: stack.replySmtpPort });
-        const body = `${text}\n\n${original.replace(/^/gm, '> ')}`;
-        await transport.sendMail({
-          from: to,
-          to: replyTo,
-          subject: `Re: ${subject}`,
-          inReplyTo: messageId,
-          text: body,
-        });
-      },
+      reply: (answered, text) => sendReply(stack.replySmtpPort, answered, text),
       replySmtpPort: stack.replySmtpPort,
       stop: () => cleanup.run(),
     };

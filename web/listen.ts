@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { Hono } from 'hono';
 import { CountersignError, messageOf } from '../core/errors.ts';
 
 export interface Listener {
@@ -20,7 +19,7 @@ export function urlOf(host: string, port: number): string {
 
 /** `flag` is the option that sets the port. */
 export async function listen(
-  app: Hono,
+  app: { fetch: Parameters<typeof getRequestListener>[0] },
   { host, port, flag }: { host: string; port: number; flag: string },
 ): Promise<Listener> {
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));

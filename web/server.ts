@@ -1,56 +1,99 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
+import { getPath } from 'hono/utils/url';
 import { messagePage } from '../approvals/page.tsx';
 import { STYLES_HASH } from '../approvals/styles.ts';
 import type { Backend } from '../client/backend.ts';
-import { messageOf } from '../core/errors.ts';
+import { clientOn } from '../client/client.ts';
+import { isCountersignError, messageOf } from '../core/errors.ts';
 import { API_PATH, apiRoutes } from './api/app.ts';
-import { approvalRoutes } from './approval-routes.ts';
+import { linkRoutes } from './approval-routes.ts';
+import { STATUS_OF } from './console/access.ts';
+import { consoleRoutes } from './console/routes.ts';
+import { problemPage } from './console/shell.tsx';
 import { type Health, healthRoutes } from './health.ts';
 import { type Listener, listen } from './listen.ts';
 import { mailRoute } from './mail-route.ts';
+import type { Env, Site } from './site.ts';
 
-export interface WebOptions {
+export interface WebOptions extends Partial<Pick<Site, 'dev' | 'workflowsUrl'>> {
   host: string;
   port: number;
+  publicUrl: string;
   /** Turns on `POST /mail`. */
   inbound: { token: string; receive: Parameters<typeof mailRoute>[1] } | undefined;
   health: Health;
   log(message: string): void;
 }
 
-function createApp(backend: Backend, { inbound, health, log }: WebOptions): Hono {
-  const none = ["'none'"];
-  const contentSecurityPolicy = {
-    defaultSrc: none,
-    styleSrc: [STYLES_HASH],
-    formAction: ["'self'"],
-    baseUri: none,
-    frameAncestors: none,
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+const contentSecurityPolicy = {
+  defaultSrc: NONE,
+  styleSrc: [...SELF, STYLES_HASH],
+  scriptSrc: SELF,
+  connectSrc: SELF,
+  imgSrc: SELF,
+  formAction: SELF,
+  baseUri: NONE,
+  frameAncestors: NONE,
+};
+
+const TITLES = { 400: 'That cannot be done', 404: 'That is not here', 409: 'That cannot be done now' };
+
+function failurePage(c: Context<Env>, error: Error, log: WebOptions['log']): Response {
+  // Only someone who is signed in is told the cause.
+  if (isCountersignError(error) && c.var.visitor?.person) {
+    const status = STATUS_OF[error.code];
+    return problemPage(c, status, TITLES[status as keyof typeof TITLES] ?? 'Something is not working', error.message);
+  }
+  // Not the path: it can hold a token.
+  log(`A ${c.req.method} request failed: ${messageOf(error)}`);
+  const advice = c.req.path.startsWith('/a/')
+    ? 'Open the link again to see whether your answer was recorded.'
+    : "Go back and reload the page to see whether anything was done. The server's log has the cause.";
+  return c.html(messagePage('Something went wrong', advice), 500);
+}
+
+export function createApp(
+  backend: Backend,
+  { publicUrl, inbound, health, dev, workflowsUrl, log }: WebOptions,
+): Hono<Env> {
+  const { pathname, protocol } = new URL(publicUrl);
+  const base = pathname.replace(/\/+$/, '');
+  const site: Site = {
+    backend,
+    client: clientOn(backend, 'console'),
+    base,
+    https: protocol === 'https:',
+    workflowsUrl,
+    dev,
   };
-  return new Hono()
+
+  // A proxy may pass the public URL's path on, or take it off. If that path is also one of ours, it must take it off.
+  let strip = false;
+  const app = new Hono<Env>({
+    getPath: (request) => {
+      const path = getPath(request);
+      return strip && `${path}/`.startsWith(`${decodeURI(base)}/`) ? path.slice(decodeURI(base).length) || '/' : path;
+    },
+  })
     .use(secureHeaders({ contentSecurityPolicy, xFrameOptions: 'DENY', strictTransportSecurity: false }))
     .use(async (c, next) => {
       c.header('Cache-Control', 'no-store');
       c.header('X-Robots-Tag', 'noindex');
-      await next();
+      c.set('site', site);
+      // PostgreSQL refuses a NUL, and no name has one.
+      return c.req.url.includes('%00') && !c.req.path.startsWith(API_PATH) ? c.notFound() : next();
     })
-    .get('/', (c) => c.html(messagePage('Countersign is running', 'To decide a request, open the link in its mail.')))
     .route('/', healthRoutes(health))
     .route(API_PATH, apiRoutes(backend, log))
-    .route('/a', approvalRoutes(backend))
+    .route('/a', linkRoutes)
     .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive))
-    .notFound((c) =>
-      c.html(messagePage('There is no such page', 'Check that the whole link was copied from the mail.'), 404),
-    )
-    .onError((error, c) => {
-      // Not the path: it holds a token.
-      log(`A ${c.req.method} request failed: ${messageOf(error)}`);
-      return c.html(
-        messagePage('Something went wrong', 'Open the link again to see whether your answer was recorded.'),
-        500,
-      );
-    });
+    .route('/', consoleRoutes(site))
+    .notFound((c) => c.html(messagePage('There is no such page', 'Check that the whole link was copied.'), 404))
+    .onError((error, c) => failurePage(c, error, log));
+  strip = base !== '' && !app.routes.some(({ path }) => path.split('/')[1] === base.split('/')[1]);
+  return app;
 }
 
 export function startWeb(backend: Backend, options: WebOptions): Promise<Listener> {

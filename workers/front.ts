@@ -1,15 +1,15 @@
 import { type Arrival, LARGEST_MAIL_BYTES } from '../approvals/receive.ts';
 import type { Backend } from '../client/backend.ts';
 import { receive } from '../client/replies.ts';
+import { variable } from '../client/settings.ts';
+import { CountersignError } from '../core/errors.ts';
 import type { Health } from '../web/health.ts';
-import { startWeb } from '../web/server.ts';
+import { startWeb, type WebOptions } from '../web/server.ts';
 import { Cleanup } from './cleanup.ts';
 import { watchImap } from './imap.ts';
 import { startSmtpListener } from './smtp-listener.ts';
 
-export interface FrontOptions {
-  host: string;
-  port: number;
+export interface FrontOptions extends Pick<WebOptions, 'host' | 'port' | 'publicUrl' | 'dev' | 'workflowsUrl'> {
   /** Each way in for replies is off without its setting. */
   smtpPort: number | undefined;
   imapUrl?: string | undefined;
@@ -26,16 +26,26 @@ export interface Front {
   stop(): Promise<void>;
 }
 
-/** All that faces approvers: the pages, and the three ways in for replies. */
+/** Where Temporal's UI lists a namespace's workflows. By default, in the UI that COUNTERSIGN_TEMPORAL_UI_URL names. */
+export function workflowsUrlOf(namespace: string, ui = variable('COUNTERSIGN_TEMPORAL_UI_URL')): string | undefined {
+  if (ui === undefined) return undefined;
+  if (!/^https?:\/\/[^\s?#]+$/i.test(ui) || !URL.canParse(ui)) {
+    const problem = "must be the address of Temporal's UI, such as https://cloud.temporal.io, with no query";
+    throw new CountersignError('config', `COUNTERSIGN_TEMPORAL_UI_URL ${problem}.`);
+  }
+  return `${ui.replace(/\/namespaces\/.*$|\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows`;
+}
+
+/** All that faces people: the console, the approval pages, and the three ways in for replies. */
 export function startFront(backend: Backend, options: FrontOptions): Promise<Front> {
   return Cleanup.onFailure(async (cleanup) => {
-    const { host, smtpPort, imapUrl, inboundToken, health, log } = options;
+    const { host, smtpPort, imapUrl, inboundToken, log } = options;
     const { mail } = await backend.config();
     const take = (arrival: Omit<Arrival, 'proof'>, proof: Arrival['proof'] = 'dkim_or_server'): Promise<void> =>
       receive(backend, { ...arrival, proof: options.authenticate ? proof : 'none' });
 
     const inbound = inboundToken === undefined ? undefined : { token: inboundToken, receive: take };
-    const web = await startWeb(backend, { host, port: options.port, inbound, health, log });
+    const web = await startWeb(backend, { ...options, inbound });
     cleanup.add(() => web.stop());
 
     // Anyone who can reach the port can write an Authentication-Results header, and behind a proxy anyone is loopback.

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { newSecret } from '../approvals/token.ts';
 import { type Backend, openBackend } from '../client/backend.ts';
 import { type DevState, devSecret, makeDevSecret, readDevState, writeDevState } from '../client/dev-state.ts';
 import { startRelay } from '../client/relay.ts';
@@ -11,9 +12,9 @@ import { lockFile } from '../store/sqlite.ts';
 import { Health, storeAnswers } from '../web/health.ts';
 import { Cleanup } from './cleanup.ts';
 import type { Settings } from './environment.ts';
-import { startFront } from './front.ts';
+import { startFront, workflowsUrlOf } from './front.ts';
 import type { Log } from './log.ts';
-import { type Mail, startMailbox } from './mailbox.ts';
+import { type Mail, sendReply, startMailbox } from './mailbox.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';
 import { startTemporal, type TemporalServer } from './temporal-server.ts';
 import { startTracing } from './tracing.ts';
@@ -39,6 +40,8 @@ export interface LocalStackOptions extends Settings {
 
 export interface LocalStack {
   url: string;
+  /** Signs its user in to the console, for as long as it runs. */
+  signInUrl: string;
   temporalAddress: string;
   temporalUiUrl: string | undefined;
   namespace: string;
@@ -50,6 +53,7 @@ export interface LocalStack {
 }
 
 const USUAL_PORTS = { temporal: 7233, temporalUi: 8233 };
+const DEV_USER = 'dev@localhost';
 const ORPHAN_WAIT_MS = 6000;
 
 function claimDirectory(directory: string): () => void {
@@ -106,24 +110,32 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
     const mailbox = await startMailbox({ directory: join(directory, 'mail'), port: await choose('smtp'), onMail });
     cleanup.add(() => mailbox.stop());
     const health = new Health({ store: () => storeAnswers(backend) });
+    const [port, smtpPort] = [options.port || (await choose('web')), await choose('replies')];
+    const url = `http://${LOOPBACK}:${port}`;
+    const publicUrl = options.publicUrl ?? url;
+    const temporalUiUrl = ports.temporalUi === undefined ? undefined : `http://${LOOPBACK}:${ports.temporalUi}`;
+    const reply = async (id: string, text: string): Promise<void> => {
+      const mail = mailbox.list().find((each) => each.id === id);
+      if (mail !== undefined) await sendReply(smtpPort, mail, text);
+    };
+    const shown = options.smtpUrl === undefined ? { list: mailbox.list, reply } : undefined;
+    const dev = { person: DEV_USER, token: newSecret(), mailbox: shown };
     const web = await startFront(backend, {
       ...options,
-      host: LOOPBACK,
-      port: options.port || (await choose('web')),
-      smtpPort: await choose('replies'),
+      ...{ host: LOOPBACK, port, smtpPort, publicUrl, dev },
+      workflowsUrl: workflowsUrlOf(temporal.namespace, temporalUiUrl),
       authenticate: false,
       health,
     });
     cleanup.add(() => web.stop());
 
-    const url = `http://${LOOPBACK}:${web.port}`;
     const smtpUrl = options.smtpUrl ?? `smtp://${LOOPBACK}:${mailbox.port}`;
     const watchers = options.traced ? await startTracing(backend, log, cleanup) : [];
     const worker = await startWorker(backend, {
       temporal,
       model,
       smtpUrl,
-      publicUrl: options.publicUrl ?? url,
+      publicUrl,
       replyTo: 'approvals@localhost',
       watchers,
       log,
@@ -147,7 +159,8 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
     return {
       url,
       temporalAddress,
-      temporalUiUrl: ports.temporalUi === undefined ? undefined : `http://${LOOPBACK}:${ports.temporalUi}`,
+      signInUrl: `${publicUrl}/sign-in/${dev.token}`,
+      temporalUiUrl,
       namespace: temporal.namespace,
       replySmtpPort: web.smtpPort ?? 0,
       backend,

@@ -1,0 +1,115 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { describeApproval } from '../approvals/describe.ts';
+import { contentHash } from '../core/ids.ts';
+import type { Json } from '../core/json.ts';
+import type { Approval, Run } from '../core/records.ts';
+import { PROCEDURE_STEP, type StepRef, type TurnRef } from '../core/steps.ts';
+import { approvalsOfTurn } from '../store/approvals.ts';
+import { findDirectCall, findScript } from '../store/calls.ts';
+import { originOf } from '../store/family.ts';
+import { type LineWithEffect, linesOfTurn, statusOf } from '../store/lines.ts';
+import type { Slice } from '../store/requests.ts';
+import { getRun } from '../store/runs.ts';
+import type { CallRow, Db, ScriptRow, TurnRow } from '../store/tables.ts';
+import { findTurn, lastTurn, ownerOfTurn } from '../store/turns.ts';
+import { journalLength, type Waterfall, waterfallOf } from '../store/waterfall.ts';
+
+const FIRST_CALLS: Slice = { limit: 8, offset: 0 };
+
+export type Step = StepRef &
+  (
+    | { kind: 'script'; script: ScriptRow; language: string; waterfall: Waterfall }
+    | { kind: 'read'; call: CallRow }
+    /** Not begun, refused, or of a tool that leaves no record but what the model was told. */
+    | { kind: 'other'; tool: string; input: Json; told: Anthropic.ToolResultBlockParam | undefined }
+  );
+
+export interface Chapter extends TurnRef {
+  /** A procedure and a review have none. */
+  response: (TurnRow & { text: string }) | undefined;
+  /** The ancestor that carried it out, if this run did not. */
+  inheritedFrom: string | undefined;
+  /** What the model was told just before it, by whoever forked the run. */
+  notes: string[];
+  /** Without those that only made a line. */
+  steps: Step[];
+  approvals: Approval[];
+  lines: LineWithEffect[];
+}
+
+export interface Timeline {
+  chapters: Chapter[];
+  /** Whether there are turns before these. */
+  more: boolean;
+}
+
+async function scriptStep(db: Db, step: StepRef, input?: unknown): Promise<Step | undefined> {
+  const script = await findScript(db, step);
+  const language = String(Object(input).language ?? 'typescript');
+  return script && { ...step, kind: 'script', script, language, waterfall: await waterfallOf(db, step, FIRST_CALLS) };
+}
+
+async function stepsOf(db: Db, ref: TurnRef, turn: TurnRow, lines: LineWithEffect[]): Promise<Step[]> {
+  const blocks: Anthropic.ContentBlock[] = JSON.parse(turn.content);
+  const results: Anthropic.ToolResultBlockParam[] = JSON.parse(turn.results ?? '[]');
+  const withLines = new Set(lines.map(({ position }) => position));
+  const steps: Step[] = [];
+  for (const [index, { id, name, input }] of blocks.filter((block) => block.type === 'tool_use').entries()) {
+    const step = { ...ref, position: index + 1 };
+    const script = await scriptStep(db, step, input);
+    const call = script ? undefined : await findDirectCall(db, step);
+    const told = results.find(({ tool_use_id }) => tool_use_id === id);
+    if (script) steps.push(script);
+    else if (call) steps.push({ ...step, kind: 'read', call });
+    else if (!withLines.has(step.position))
+      steps.push({ ...step, kind: 'other', tool: name, input: input as Json, told });
+  }
+  return steps;
+}
+
+const URGENCY: Partial<Record<string, number>> = { unknown: 2, failed: 1 };
+
+/** Those that need a person come first. */
+export async function linesToShow(db: Db, ref: TurnRef): Promise<LineWithEffect[]> {
+  return (await linesOfTurn(db, ref)).sort((a, b) => (URGENCY[statusOf(b)] ?? 0) - (URGENCY[statusOf(a)] ?? 0));
+}
+
+async function chapterOf(db: Db, ref: TurnRef, notes: string[]): Promise<Chapter> {
+  const turn = await findTurn(db, ref);
+  const blocks: Anthropic.ContentBlock[] = JSON.parse(turn?.content ?? '[]');
+  const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
+  const told = { ...ref, notes, response: turn && { ...turn, text: text.trim() } };
+  const owner = await ownerOfTurn(db, ref);
+  if (owner !== ref.runId) return { ...told, inheritedFrom: owner, steps: [], approvals: [], lines: [] };
+
+  const lines = await linesToShow(db, ref);
+  const steps = turn ? await stepsOf(db, ref, turn, lines) : [await scriptStep(db, { ...ref, ...PROCEDURE_STEP })];
+  const approvals = await Promise.all((await approvalsOfTurn(db, ref)).map((id) => describeApproval(db, id)));
+  return { ...told, inheritedFrom: undefined, steps: steps.filter((step) => step !== undefined), approvals, lines };
+}
+
+/** What a run did, turn by turn. The slice counts back from its latest turn. */
+export async function readTimeline(db: Db, runId: string, { limit, offset }: Slice): Promise<Timeline> {
+  const run = await getRun(db, runId);
+  if (run.pruned_at !== null) return { chapters: [], more: false };
+  const last = (run.kind === 'agent' ? ((await lastTurn(db, runId))?.turn ?? 0) : PROCEDURE_STEP.turn) - offset;
+  const first = Math.max(last - limit + 1, 1);
+  const chapters: Chapter[] = [];
+  for (let turn = first; turn <= last; turn++) {
+    const notes = originOf(run)?.notes.filter((note) => note.turn === turn) ?? [];
+    chapters.push(
+      await chapterOf(
+        db,
+        { runId, turn },
+        notes.map(({ text }) => text),
+      ),
+    );
+  }
+  return { chapters, more: first > 1 };
+}
+
+/** Changes whenever the timeline does, and is cheap to ask for. */
+export async function timelineVersion(db: Db, run: Run): Promise<string> {
+  const { last_event } = await getRun(db, run.id);
+  return contentHash(JSON.stringify(run), last_event, await journalLength(db, run.id));
+}

@@ -1,0 +1,75 @@
+import { type Context, Hono } from 'hono';
+import { delegationsOf } from '../../approvals/standing.ts';
+import { delegate, endDelegation } from '../../client/delegations.ts';
+import { isoTime } from '../../core/records.ts';
+import type { Delegation } from '../../core/seats.ts';
+import { storedDelegations } from '../../store/delegations.ts';
+import type { Env } from '../site.ts';
+import { allow, attempt, goTo, type Problem, typed } from './access.ts';
+import { Tabs } from './inbox.tsx';
+import { Field, Form, Submit, Table } from './parts.tsx';
+import { page } from './shell.tsx';
+
+const dayOf = (ms: number): string => isoTime(ms).slice(0, 10);
+
+async function awayPage(c: Context<Env>, problem?: Problem): Promise<Response> {
+  const { backend } = c.var.site;
+  const { person } = c.var.visitor;
+  const config = await backend.config();
+  const own = (await storedDelegations(backend.db)).find(({ from }) => from === person);
+  const concerns = ({ from, to, end }: Delegation): boolean => end > Date.now() && [from, to].includes(person);
+  const rows = (await delegationsOf(backend.db, config)).filter(concerns).map((each) => [
+    each.from === person ? `${each.to} signs for you` : `You sign for ${each.from}`,
+    <time>{dayOf(each.start)}</time>,
+    <time>{dayOf(each.end - 1)}</time>,
+    config.delegations.includes(each) ? (
+      'In the config'
+    ) : each.from !== person ? (
+      'By them'
+    ) : (
+      <Form to="/inbox/away/end">
+        <Submit look="danger">End it</Submit>
+      </Form>
+    ),
+  ]);
+  const content = (
+    <>
+      <Tabs at="While I am away" />
+      {rows.length > 0 && <Table columns={['Delegation', 'First day', 'Last day', 'Set']} rows={rows} />}
+      <Form to="/inbox/away" class="card">
+        <h2>{own ? 'Replace your delegation' : 'Let a colleague sign for you'}</h2>
+        <p class="quiet">
+          They are asked for whatever waits for you, and you can still answer. They cannot pass it on, sign a line
+          twice, or approve a run that they started. Days count whole, in UTC.
+        </p>
+        <Field label="Their mail address">
+          <input type="email" name="to" value={typed(c, 'to')} required />
+        </Field>
+        <div class="pair">
+          <Field label="First day">
+            <input type="date" name="start" value={typed(c, 'start') || dayOf(Date.now())} required />
+          </Field>
+          <Field label="Last day">
+            <input type="date" name="end" value={typed(c, 'end')} required />
+          </Field>
+        </div>
+        <Submit>Delegate</Submit>
+      </Form>
+    </>
+  );
+  return page(c, { title: 'Inbox', section: 'Inbox', narrow: true, problem }, content);
+}
+
+async function save(c: Context<Env>): Promise<Response> {
+  const terms = { to: typed(c, 'to'), start: typed(c, 'start'), end: typed(c, 'end') };
+  await delegate(c.var.site.backend, { from: c.var.visitor.person, ...terms });
+  return goTo(c, '/inbox/away?done=delegated');
+}
+
+export const awayRoutes = new Hono<Env>()
+  .get('/inbox/away', allow('approver'), (c) => awayPage(c))
+  .post('/inbox/away', allow('approver'), attempt(save, awayPage))
+  .post('/inbox/away/end', allow('approver'), async (c) => {
+    await endDelegation(c.var.site.backend, c.var.visitor.person);
+    return goTo(c, '/inbox/away?done=undelegated');
+  });

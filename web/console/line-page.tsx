@@ -1,0 +1,115 @@
+import { type Context, Hono } from 'hono';
+import { CountersignError } from '../../core/errors.ts';
+import { formatAmount } from '../../core/money.ts';
+import { isoTime } from '../../core/records.ts';
+import { MIB } from '../../core/script-limits.ts';
+import { visible } from '../../core/text.ts';
+import { findEffect, statusNow } from '../../store/effects.ts';
+import { findLine, type LineWithEffect, linesOfTurn, statusOf } from '../../store/lines.ts';
+import { type Db, readText } from '../../store/tables.ts';
+import type { Env } from '../site.ts';
+import { allow, attempt, goTo, type Problem, typed } from './access.ts';
+import { Excerpt, Value } from './code.tsx';
+import { LineStatus } from './line-list.tsx';
+import { readJson } from './parameters.tsx';
+import { Action, Facts, Field, Form, Link, Notice, Only, path, Select, Submit, TextArea, Time } from './parts.tsx';
+import { belowRun } from './run-details.tsx';
+import { page } from './shell.tsx';
+
+async function lineOf(db: Db, id: string): Promise<LineWithEffect> {
+  const row = await findLine(db, id);
+  const line = row && (await linesOfTurn(db, { runId: row.run_id, turn: row.turn })).find((each) => each.id === id);
+  if (line === undefined) throw new CountersignError('not_found', `There is no line "${id}".`);
+  return line;
+}
+
+const FINDINGS: [string, string][] = [
+  ['', 'Choose'],
+  ['yes', 'It happened'],
+  ['no', 'It did not happen'],
+];
+
+async function linePage(c: Context<Env>, problem?: Problem): Promise<Response> {
+  const { db } = c.var.site.backend;
+  const stored = await lineOf(db, c.req.param('id') ?? '');
+  const effect = stored.effect_status === null ? undefined : await findEffect(db, stored.same_as ?? stored.id);
+  const line = { ...stored, effect_status: effect ? statusNow(effect) : null };
+  const why = readText(line.effect_error ?? line.reason);
+  const own = line.same_as === null;
+  const content = (
+    <>
+      {why && (
+        <Notice tone={['failed', 'unknown'].includes(statusOf(line)) ? 'bad' : undefined}>
+          <p class="prose">
+            <Excerpt text={why} />
+          </p>
+        </Notice>
+      )}
+      <div class="card">
+        <Facts
+          of={{
+            Tool: <code>{line.tool}</code>,
+            Amount: line.amount && formatAmount(JSON.parse(line.amount)),
+            'Changed by': line.edited_by,
+            Begun: effect && <Time at={isoTime(effect.started_at)} />,
+            Attempts: effect?.attempt,
+            'Resolved by': effect?.resolved_by,
+            'Idempotency key': effect && <code>{effect.idempotency_key}</code>,
+            'Carried out as': line.same_as && <Link to={path`/lines/${line.same_as}`}>a line of an earlier run</Link>,
+          }}
+        />
+        <Value label="Arguments" json={line.input} most={MIB} />
+        {line.preview !== 'null' && <Value label="From the system of record" json={line.preview} most={MIB} />}
+        {line.effect_output !== null && <Value label="Result" json={line.effect_output} most={MIB} />}
+      </div>
+      {own && statusOf(line) === 'unknown' && (
+        <Only audience="operator">
+          <Form to={path`/lines/${line.id}/resolve`} class="card">
+            <h2>Say what happened</h2>
+            <p class="quiet">
+              Look it up in the system that the tool calls. Your answer is final, and the tool is not called again.
+            </p>
+            <Field label="What you found">
+              <Select name="happened" value={typed(c, 'happened')} options={FINDINGS} />
+            </Field>
+            <Field
+              label="Its result (optional)"
+              hint="As JSON, if it happened. The model is told that the tool returned this."
+            >
+              <TextArea name="output" value={typed(c, 'output')} rows={2} class="mono" />
+            </Field>
+            <Submit>Resolve</Submit>
+          </Form>
+        </Only>
+      )}
+    </>
+  );
+  const actions = own && line.effect_status === 'failed' && (
+    <Action to={path`/lines/${line.id}/retry`} look="primary">
+      Try it again
+    </Action>
+  );
+  const options = belowRun(line.run_id, visible(readText(line.summary) ?? line.tool));
+  return page(c, { ...options, beside: <LineStatus line={line} />, actions, problem, narrow: true }, content);
+}
+
+async function resolve(c: Context<Env>): Promise<Response> {
+  const [finding, output] = [typed(c, 'happened'), typed(c, 'output').trim()];
+  if (finding !== 'yes' && finding !== 'no') throw new CountersignError('invalid', 'Choose whether it happened.');
+  const { runId } = await c.var.site.client.effects.resolve(c.req.param('id') ?? '', {
+    as: c.var.visitor.person,
+    happened: finding === 'yes',
+    output: output === '' ? undefined : readJson('The result', output),
+  });
+  return goTo(c, path`/runs/${runId}`);
+}
+
+async function retry(c: Context<Env>): Promise<Response> {
+  const { id } = await c.var.site.client.effects.retry(c.req.param('id') ?? '', { as: c.var.visitor.person });
+  return goTo(c, path`/runs/${id}`);
+}
+
+export const lineRoutes = new Hono<Env>()
+  .get('/lines/:id', allow('reader'), (c) => linePage(c))
+  .post('/lines/:id/resolve', allow('operator'), attempt(resolve, linePage))
+  .post('/lines/:id/retry', allow('operator'), attempt(retry, linePage));

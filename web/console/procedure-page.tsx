@@ -1,0 +1,197 @@
+import { type Context, Hono } from 'hono';
+import type { FC } from 'hono/jsx';
+import { type Procedure, type ProcedureDetail, versionName } from '../../core/procedure-records.ts';
+import { oneLine, visible } from '../../core/text.ts';
+import type { Env } from '../site.ts';
+import { allow, attempt, goTo, type Problem } from './access.ts';
+import { Source } from './code.tsx';
+import { dollars, whole } from './figures.ts';
+import { ParameterFields, readParameters } from './parameters.tsx';
+import {
+  Action,
+  Badge,
+  Facts,
+  Form,
+  Link,
+  Message,
+  Notice,
+  Only,
+  path,
+  RunLink,
+  Submit,
+  Table,
+  Time,
+} from './parts.tsx';
+import { Progress, Saved } from './procedure-list.tsx';
+import { page } from './shell.tsx';
+import { LARGEST_UPLOAD, StartFields, startOptionsOf } from './start.tsx';
+
+const canRun = ({ status }: Procedure): boolean => status === 'active' || status === 'inactive';
+
+const Actions: FC<{ procedure: Procedure; versions: Procedure[] }> = ({ procedure, versions }) => {
+  const { id, version, status } = procedure;
+  if (version === null)
+    return (
+      <Action to={path`/procedures/${id}/promote`} look="primary">
+        Make it a version now
+      </Action>
+    );
+  const earlier = versions.some((each) => each.status === 'inactive' && (each.version ?? 0) < version);
+  return (
+    <>
+      {status !== 'retired' && (
+        <Action to={path`/procedures/${id}/retire`} look="danger">
+          Retire
+        </Action>
+      )}
+      {earlier && ['active', 'suspended'].includes(status) && (
+        <Action to={path`/procedures/${id}/rollback`}>Roll back</Action>
+      )}
+      {status !== 'active' && (
+        <Action to={path`/procedures/${id}/activate`} look="primary">
+          Activate
+        </Action>
+      )}
+    </>
+  );
+};
+
+const Evidence: FC<{ evidence: ProcedureDetail['evidence'] }> = ({ evidence }) =>
+  evidence.length === 0 ? null : (
+    <>
+      <h2>The runs that it came from</h2>
+      <Table
+        columns={['Run', 'Parameters', 'Model calls#', 'Tokens#', 'Cost#']}
+        rows={evidence.map((each) => [
+          <RunLink id={each.runId} />,
+          each.input === null ? null : <code class="loose">{visible(oneLine(JSON.stringify(each.input), 120))}</code>,
+          whole(each.modelCalls),
+          whole(each.tokens),
+          dollars(each.dollars),
+        ])}
+      />
+    </>
+  );
+
+const Versions: FC<{ of: Procedure; versions: Procedure[] }> = ({ of, versions }) => (
+  <>
+    <h2>Versions</h2>
+    <Table
+      columns={['Version', 'Status', 'Made', 'Changes']}
+      rows={versions.map(({ id, version, status, createdAt }) => [
+        <Link to={path`/procedures/${id}`}>{id}</Link>,
+        <Badge status={status} />,
+        <Time at={createdAt} />,
+        id === of.id ? (
+          'Shown here'
+        ) : (
+          <Link to={`${path`/procedures/${of.id}`}?from=${version}`}>Compare with version {version}</Link>
+        ),
+      ])}
+    />
+  </>
+);
+
+async function procedurePage(c: Context<Env>, problem?: Problem): Promise<Response> {
+  const { procedures } = c.var.site.client;
+  const procedure = await procedures.get(c.req.param('name') ?? '');
+  const { id, name, version, agent, reason, progress, reviewRunId, description } = procedure;
+  const versions = (await procedures.list({ name, limit: 200 })).items.filter((each) => each.version !== null);
+  const from = c.req.query('from');
+  const comparable =
+    version !== null &&
+    versions.some((each) => each.id !== id && (each.status === 'active' || (each.version ?? 0) < version));
+  const diff = from || comparable ? await procedures.diff(id, { from: from ? Number(from) : undefined }) : undefined;
+  const uses = (effect: string): string =>
+    Object.entries(procedure.tools)
+      .flatMap(([tool, each]) => (each.effect === effect ? tool : []))
+      .join(', ');
+  const content = (
+    <>
+      {reason && (
+        <Notice tone="wait">
+          <Message text={reason} />
+        </Notice>
+      )}
+      <div class="card">
+        {description && <p class="prose">{visible(description)}</p>}
+        <Facts
+          of={{
+            Agent: agent,
+            Progress: progress && <Progress progress={progress} />,
+            Origin: procedure.origin === 'config' ? 'A file in the config' : "The agent's own scripts",
+            Reads: uses('read'),
+            Proposes: uses('destructive'),
+            Review: reviewRunId && <RunLink id={reviewRunId} />,
+            Runs: version !== null && (
+              <Link to={`/runs?${new URLSearchParams({ procedure: name })}`}>Of all versions</Link>
+            ),
+          }}
+        />
+      </div>
+      {version !== null && <Saved saved={[procedure.saved]} />}
+      {canRun(procedure) && (
+        <Only audience="operator">
+          <Form to={path`/procedures/${id}/run`} class="card" enctype="multipart/form-data">
+            <h2>Run it, with no model</h2>
+            <div class="measure">
+              <ParameterFields c={c} procedure={procedure} />
+              <StartFields again={problem !== undefined} />
+            </div>
+            <div class="actions">
+              <Submit>Run the procedure</Submit>
+              <Link to={`/schedules/new?${new URLSearchParams({ procedure: id })}`} class="button plain">
+                Schedule it
+              </Link>
+            </div>
+          </Form>
+        </Only>
+      )}
+      {diff && <h2>Changes from {versionName(diff.from)}</h2>}
+      {diff && <Source code={diff.patch} language="diff" />}
+      <h2>Source</h2>
+      <Source code={procedure.source} language="typescript" />
+      <Evidence evidence={procedure.evidence} />
+      {version !== null && versions.length > 1 && <Versions of={procedure} versions={versions} />}
+    </>
+  );
+  const [beside, actions] = [
+    <Badge status={procedure.status} />,
+    <Actions procedure={procedure} versions={versions} />,
+  ];
+  const title = version === null ? name : id;
+  return page(
+    c,
+    { title, section: 'Procedures', up: ['Procedures', '/procedures'], beside, actions, problem },
+    content,
+  );
+}
+
+async function run(c: Context<Env>): Promise<Response> {
+  const { procedures } = c.var.site.client;
+  const procedure = await procedures.get(c.req.param('name') ?? '');
+  const { id } = await procedures.run(procedure.id, {
+    input: readParameters(c, procedure),
+    ...(await startOptionsOf(c)),
+  });
+  return goTo(c, path`/runs/${id}`);
+}
+
+function change(verb: 'promote' | 'activate' | 'rollback' | 'retire'): (c: Context<Env>) => Promise<Response> {
+  return attempt(async (c) => {
+    const { procedures } = c.var.site.client;
+    const { id, name, status } = await procedures.get(c.req.param('name') ?? '');
+    // A second click must not go back a second version.
+    if (verb === 'rollback' && status === 'inactive') return goTo(c, path`/procedures/${name}`);
+    const [changed] = [await procedures[verb](verb === 'rollback' ? name : id, { as: c.var.visitor.person })].flat();
+    return goTo(c, path`/procedures/${changed?.id ?? id}`);
+  }, procedurePage);
+}
+
+export const procedureRoutes = new Hono<Env>()
+  .get('/procedures/:name', allow('reader'), (c) => procedurePage(c))
+  .post('/procedures/:name/run', allow('operator', LARGEST_UPLOAD), attempt(run, procedurePage))
+  .post('/procedures/:name/promote', allow('operator'), change('promote'))
+  .post('/procedures/:name/activate', allow('operator'), change('activate'))
+  .post('/procedures/:name/rollback', allow('operator'), change('rollback'))
+  .post('/procedures/:name/retire', allow('operator'), change('retire'));

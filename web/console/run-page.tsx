@@ -1,0 +1,235 @@
+import { type Context, Hono } from 'hono';
+import type { FC } from 'hono/jsx';
+import { readTimeline, timelineVersion } from '../../client/timeline.ts';
+import type { Artifact } from '../../core/files.ts';
+import { versionName } from '../../core/procedure-records.ts';
+import { hasEnded, type Run, type RunEvent } from '../../core/records.ts';
+import { count, visible } from '../../core/text.ts';
+import { eventsAfter } from '../../store/events.ts';
+import { originOf } from '../../store/family.ts';
+import { getRun } from '../../store/runs.ts';
+import type { Env } from '../site.ts';
+import { allow, sliceOf } from './access.ts';
+import { Excerpt, Fold, Value } from './code.tsx';
+import { dollars, size, span, whole } from './figures.ts';
+import { SEEN_HEADER } from './live-script.ts';
+import { Facts, Link, Message, Notice, Only, path, RunLink, Table, Time } from './parts.tsx';
+import { Pauses } from './pauses.tsx';
+import { RunStatus } from './run-list.tsx';
+import { page } from './shell.tsx';
+import { Turn } from './timeline.tsx';
+
+const TURNS = 25;
+const EVENTS = 200;
+const TASK_CHARS = 1000;
+
+const Actions: FC<{ run: Run; workflowsUrl: string | undefined }> = ({ run, workflowsUrl }) => (
+  <>
+    {workflowsUrl && (
+      <a href={workflowsUrl + path`/${run.id}`} class="button plain" rel="noreferrer">
+        Open in Temporal
+      </a>
+    )}
+    <Only audience="operator">
+      {!hasEnded(run.status) && (
+        <Link to={path`/runs/${run.id}/cancel`} class="button danger">
+          Cancel run
+        </Link>
+      )}
+      {['failed', 'cancelled'].includes(run.status) && run.prunedAt === null && (
+        <Link to={path`/runs/${run.id}/replay`} class="button">
+          Replay
+        </Link>
+      )}
+    </Only>
+  </>
+);
+
+const Summary: FC<{ run: Run; parentLabel: string }> = ({ run, parentLabel }) => (
+  <>
+    <div class="card">
+      <Facts
+        of={{
+          Agent: run.agent,
+          [run.kind === 'review' ? 'Review of' : 'Procedure']: run.procedure && (
+            <Link to={path`/procedures/${versionName(run.procedure)}`}>{versionName(run.procedure)}</Link>
+          ),
+          'Started by': run.requestedBy,
+          Schedule: run.schedule,
+          Started: <Time at={run.createdAt} />,
+          Took: run.endedAt && span(Date.parse(run.endedAt) - Date.parse(run.createdAt)),
+          [parentLabel]: run.parentId && <RunLink id={run.parentId} />,
+          'Taken up by':
+            run.childIds.length > 0 &&
+            run.childIds.map((id) => (
+              <div>
+                <RunLink id={id} />
+              </div>
+            )),
+        }}
+      />
+      {run.prunedAt !== null ? (
+        <p>
+          Its content was pruned on <Time at={run.prunedAt} />. The audit trail has its decisions and effects.
+        </p>
+      ) : run.kind === 'procedure' ? (
+        <Value label="Parameters" json={JSON.stringify(run.input)} />
+      ) : (
+        <p class="prose task">
+          <Excerpt text={run.task} most={TASK_CHARS} />
+        </p>
+      )}
+      {run.kind === 'agent' && run.task.length > TASK_CHARS && (
+        <Fold id="task" label="The whole task">
+          <p class="prose">{visible(run.task)}</p>
+        </Fold>
+      )}
+    </div>
+    <Facts
+      class="figures"
+      of={{
+        'Model calls': whole(run.modelCalls),
+        'Tool calls': whole(run.toolCalls),
+        'Effects done': whole(run.lines.done ?? 0),
+        Tokens: whole(run.tokens.total),
+        'Model cost': dollars(run.dollars),
+      }}
+    />
+  </>
+);
+
+const Artifacts: FC<{ runId: string; artifacts: Artifact[] }> = ({ runId, artifacts }) =>
+  artifacts.length === 0 ? null : (
+    <section id="artifacts">
+      <h2>Artifacts</h2>
+      <Table
+        columns={['File', 'Size#', 'Saved by']}
+        rows={artifacts.map(({ name, size: bytes, step }) => [
+          <Link to={`${path`/runs/${runId}/artifact`}?${new URLSearchParams({ name })}`}>{visible(name)}</Link>,
+          size(bytes),
+          step,
+        ])}
+      />
+    </section>
+  );
+
+const Events: FC<{ events: RunEvent[]; total: number }> = ({ events, total }) =>
+  events.length === 0 ? null : (
+    <div class="card" id="log">
+      <Fold
+        id="events"
+        label={`Event log (${total > events.length ? `the last ${events.length} of ` : ''}${count(total, 'event')})`}
+      >
+        <ol class="log">
+          {events.map(({ at, text }) => (
+            <li>
+              <time class="quiet" datetime={at}>
+                {at.slice(0, 19).replace('T', ' ')}
+              </time>
+              <bdi>{text}</bdi>
+            </li>
+          ))}
+        </ol>
+      </Fold>
+    </div>
+  );
+
+async function runPage(c: Context<Env>): Promise<Response> {
+  const { client, backend, workflowsUrl } = c.var.site;
+  const { db } = backend;
+  const run = await client.runs.get(c.req.param('id') ?? '');
+  const pauses = hasEnded(run.status)
+    ? []
+    : (await client.effects.pauses()).filter(({ agent }) => (agent ?? run.agent) === run.agent);
+  // An effect that was under way goes on after its run has ended.
+  const settled = hasEnded(run.status) && !run.lines.running;
+  const live = settled ? undefined : `${await timelineVersion(db, run)}.${pauses.length}`;
+  if (live !== undefined && c.req.header(SEEN_HEADER) === live) return c.body(null, 204);
+
+  const slice = sliceOf(c, TURNS);
+  const { chapters, more } = await readTimeline(db, run.id, slice);
+  const row = await getRun(db, run.id);
+  const events = await eventsAfter(db, run.id, row.last_event - EVENTS, EVENTS);
+  const artifacts = await client.artifacts.list(run.id);
+  const here = path`/runs/${run.id}`;
+  const content = (
+    <>
+      <div id="notices">
+        <Pauses pauses={pauses} />
+        {(run.error ?? run.nextStep) && (
+          <Notice tone={run.error === null ? 'wait' : 'bad'}>
+            {run.error && (
+              <p class="prose">
+                <Excerpt text={run.error} />
+              </p>
+            )}
+            {run.nextStep && (
+              <p>
+                <b>Next step.</b> <Message text={run.nextStep} />
+              </p>
+            )}
+            {run.lines.unknown && <p>You can also open each such line below, and say there what happened.</p>}
+          </Notice>
+        )}
+      </div>
+      <Summary run={run} parentLabel={originOf(row)?.kind === 'fallback' ? 'Fallback for' : 'Forked from'} />
+      <Artifacts runId={run.id} artifacts={artifacts} />
+      {run.prunedAt === null && (
+        <section id="timeline">
+          <h2>Timeline</h2>
+          {more && (
+            <p>
+              <Link to={`${here}?page=${slice.page + 1}`}>Earlier turns</Link>
+            </p>
+          )}
+          <ol class="timeline">
+            {chapters.map((chapter) => (
+              <Turn run={run} chapter={chapter} />
+            ))}
+            <li id="end">
+              <div class="row">
+                {slice.page > 1 ? (
+                  <Link to={`${here}?page=${slice.page - 1}`}>Later turns</Link>
+                ) : (
+                  <RunStatus run={run} />
+                )}
+                {slice.page === 1 && (
+                  <span class="quiet">
+                    {run.endedAt ? <Time at={run.endedAt} /> : <Message text={events.at(-1)?.text ?? ''} />}
+                  </span>
+                )}
+              </div>
+            </li>
+          </ol>
+        </section>
+      )}
+      <Events events={events} total={row.last_event} />
+    </>
+  );
+  const beside = (
+    <span role="status" id="status">
+      <RunStatus run={run} />
+    </span>
+  );
+  const actions = <Actions run={run} workflowsUrl={workflowsUrl} />;
+  return page(c, { title: run.id, section: 'Runs', up: ['Runs', '/runs'], beside, actions, live }, content);
+}
+
+/** Whatever its name says, it is a download of bytes: a page or an image that a script wrote never renders here. */
+async function download(c: Context<Env>): Promise<Response> {
+  const name = c.req.query('name') ?? '';
+  const bytes = await c.var.site.client.artifacts.read(c.req.param('id') ?? '', name);
+  const encoded = encodeURIComponent(name.split('/').at(-1) ?? '').replace(
+    /['()*]/g,
+    (char) => `%${char.charCodeAt(0).toString(16)}`,
+  );
+  const headers = {
+    'Content-Type': 'application/octet-stream',
+    'Content-Disposition': `attachment; filename*=UTF-8''${encoded}`,
+  };
+  return c.body(bytes as Uint8Array<ArrayBuffer>, 200, headers);
+}
+
+export const runPageRoutes = new Hono<Env>()
+  .get('/runs/:id', allow('reader'), runPage)
+  .get('/runs/:id/artifact', allow('reader'), download);
