@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { CountersignError } from '../../core/errors.ts';
+import { CountersignError, isCountersignError } from '../../core/errors.ts';
 import { Cleanup } from '../../workers/cleanup.ts';
 import type { Log } from '../../workers/log.ts';
 import { freePort } from '../../workers/ports.ts';
@@ -54,6 +54,16 @@ function save(path: string, value: object): void {
   writeFileSync(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
+/** On a busy machine Temporal can be too slow to take a run. Nothing has run then, so the trial begins afresh. */
+async function patiently<T>(begin: () => Promise<T>, triesLeft = 3): Promise<T> {
+  try {
+    return await begin();
+  } catch (error) {
+    if (triesLeft === 0 || !isCountersignError(error) || error.code !== 'unavailable') throw error;
+    return patiently(begin, triesLeft - 1);
+  }
+}
+
 async function runTrials(bench: Bench, tasks: EvalTask[], options: EvalOptions): Promise<TrialResult[]> {
   const { trials, out, concurrency, signal, onTrial } = options;
   const plan = tasks.flatMap((task) =>
@@ -65,7 +75,7 @@ async function runTrials(bench: Bench, tasks: EvalTask[], options: EvalOptions):
 
   async function run({ task, scripts, trial }: (typeof plan)[number]): Promise<TrialResult[]> {
     if (faults.length > 0 || signal.aborted) return [];
-    const { problem, transcript } = await runTrial(bench, task, scripts);
+    const { problem, transcript } = await patiently(() => runTrial(bench, task, scripts));
     if (signal.aborted) return [];
     const { modelCalls: turns, tokens, dollars } = transcript.run;
     const verdict = { task: task.id, scripts, trial, passed: problem === null, problem };
