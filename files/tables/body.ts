@@ -1,17 +1,19 @@
 import { letterOf, type Row, rowsNamed, textOf, Unreadable } from './grid.ts';
-import { filled, isLabel, shown } from './header.ts';
+import { filled, shown } from './header.ts';
 import { unitIn } from './numbers.ts';
 import type { TableOptions } from './options.ts';
+import { totalsAmong } from './totals.ts';
 
-const TOTAL = /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|zwischensumme)\s*:?$/i;
-
-/** A total counted as one more row would double a sum, or be paid. */
-function isTotal(row: Row, header: Row): boolean {
-  const first = row.cells.find(Boolean);
-  if (!TOTAL.test(textOf(first))) return false;
-  // A vendor may be called Total, but its row has more in it than figures.
-  const rest = filled(row).slice(1);
-  return rest.length + 1 < filled(header).length || !rest.some(isLabel);
+/** A value with an unquoted delimiter, as in 1,234.50, pushes an empty last cell past the header, where it goes unseen. */
+function checkShift(rows: Row[], { fields, cells }: Row): void {
+  if (fields === undefined) return;
+  const long = rows.find((row) => (row.fields ?? 0) > fields);
+  const canEndEmpty = cells.length < fields || rows.some((row) => row.fields === fields && row.cells.length < fields);
+  if (long === undefined || !canEndEmpty || !rows.some((row) => row.fields === fields)) return;
+  throw new Unreadable(
+    `Row ${shown(long)} has more cells than the header and the other rows, so its values may be in the wrong columns. ` +
+      'Put quotes around cells that hold the delimiter, remove the delimiter at its end, or give skipRows.',
+  );
 }
 
 function checkStart([first]: Row[], header: Row): void {
@@ -20,11 +22,11 @@ function checkStart([first]: Row[], header: Row): void {
   throw new Unreadable(`Row ${shown(first)} looks like units. Give the option skipRows: [${first.number}].`);
 }
 
-function checkEnd(rows: Row[], header: Row): void {
-  const total = rows.find((row) => isTotal(row, header));
+function checkEnd(rows: Row[], header: Row, [total, ...others]: Row[]): void {
   if (total !== undefined) {
+    const more = others.length > 0 ? `, like ${rowsNamed(others.map(({ number }) => number))}` : '';
     throw new Unreadable(
-      `Row ${shown(total)} looks like a total. Give the option ` +
+      `Row ${shown(total)} looks like a total${more}. Give the option ` +
         'lastRow, with the last row to read, and skipRows for any totals above that.',
     );
   }
@@ -63,12 +65,13 @@ export function bodyOf(all: Row[], header: Row | undefined, options: TableOption
         `row ${header.number}. Put quotes around cells that hold the delimiter, or give headerRow, delimiter or skipRows.`,
     );
   }
+  checkShift(rows, header);
+  const totals = totalsAmong(rows, header);
   if (options.headerRow === undefined) checkStart(rows, header);
-  if (options.lastRow === undefined) checkEnd(rows, header);
+  if (options.lastRow === undefined) checkEnd(rows, header, totals);
 
   const above = all.filter(({ number }) => number < after);
   const short = rows.filter((row) => row.fields !== undefined && row.fields < header.cells.length);
-  const totals = rows.filter((row) => isTotal(row, header));
   note('Skipped above the header', above);
   note('Skipped as repeats of the header', wanted.filter(repeats));
   note('Shorter than the header, and filled with empty cells', short);

@@ -43,6 +43,7 @@ function converter(type: ColumnType, columns: Column[]): (cell: RawCell, row: Ro
       return (cell, row) => {
         const currency = (index === undefined ? type.currency : textOf(row.cells[index]))?.toUpperCase();
         const figure = figureOf(cell, type.decimal);
+        if (textOf(cell).includes('%')) throw new Unreadable('is a percentage, not an amount');
         return toMinor(currency === undefined ? inOneCurrency(figure) : figure, currency, type.round);
       };
     }

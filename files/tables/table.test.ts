@@ -30,6 +30,7 @@ test.for(
     'blank rows': `\n${CLEAN.replaceAll('\n', '\n\n,,\n  \n')}`,
     'blank columns': separated(';;').replace(/^(?=.)/gm, ';'),
     'trailing delimiters': CLEAN.replace(/0\n/g, '0,,\n'),
+    'one trailing delimiter': CLEAN.replace('3.00', '3.00,'),
     'a title': `Claims, March\n${separated(';')}`,
     'a padded title': `Claims,,\n,,\n${CLEAN}`,
     'facts above': `Claims\nPeriod:,March\n# by the ERP, v2\n\n${CLEAN}`,
@@ -83,6 +84,7 @@ test.for([
   ['', {}, 'a.csv: It is empty.'],
   ['a,b\n\n"x,1\ny,2\n', {}, 'Row 3 has a cell that begins with a quote'],
   ['a,b\n"x,1\n"y",2\n', {}, 'Row 2 has a cell that begins with a quote'],
+  ['a,b\n5" pipe,1\n"x,2\ny,3\n"z",4\n', {}, 'Row 3 has a cell that begins with a quote'],
   [Buffer.from('d0cf11e0a1b11ae1', 'hex'), {}, 'old .xls'],
   ['<html><table>', {}, 'HTML'],
   [CLEAN, { columns: { total: 'number' } }, 'no column "total". Its columns are "id", "name", "amount"'],
@@ -95,6 +97,30 @@ test.for([
     code: 'invalid',
     message: expect.stringContaining(message),
   });
+});
+
+const CLAIMS = 'claim,who,what,net,vat\nC-1,Jo,Taxi,10,2\nC-2,Zoë,Train,20,4\n';
+
+test.for(['Total due,,,30,6', ',,Total (2 claims),30,6', 'Sales Total,,,EUR 30,6', 'Razem,,,30,6', ',,,30,6'])(
+  'a last row %j is not read as one more claim',
+  async (total) => {
+    await expect(read(CLAIMS + total)).rejects.toThrow(/Row 4 .* looks like a total/);
+    expect((await read(CLAIMS + total, { lastRow: 3 })).rows).toHaveLength(2);
+    expect((await read(CLAIMS + total, { lastRow: 4 })).notes).toEqual(['Read, but like a total: row 4.']);
+  },
+);
+
+test('every subtotal is named, and rows that only resemble one are data', async () => {
+  const grouped = 'who,what,net\nJo,Taxi,10\nJo Total,,10\nZoë,Train,20\nZoë Total,,20\nGrand Total,,30\n';
+  await expect(read(grouped)).rejects.toThrow(/Row 3 .* a total, like rows 5, 6\./);
+  for (const row of ['Total Energies,Jo,Diesel,80,', 'C-3,,Taxi,5,1', 'C-3,Jo,Taxi,,'])
+    expect((await read(CLAIMS + row)).rows).toHaveLength(3);
+  expect((await read('id,net,vat\n1,10,2\n2,20,4\n3,30,\n')).rows).toHaveLength(3);
+});
+
+test('an unquoted delimiter is noticed when only an empty cell is pushed past the header', async () => {
+  for (const text of ['id,amount,note\na,5.00,\nb,1,234.50,\n', 'id,amount,,\na,5.00,,\nb,1,234.50,,\n'])
+    await expect(read(text)).rejects.toThrow(/Row 3 .* wrong columns/);
 });
 
 test('odd shapes are read, with a note', async () => {
@@ -161,6 +187,7 @@ test.for([
   ['1€2', 'number', 'is not a number'],
   ['5 DBT', 'minor', 'is not a number'],
   ['-5-', 'minor', 'is not a number'],
+  ['15%', 'minor', 'is a percentage'],
   ['#REF!', 'minor', 'is not a number'],
   ['12345678901234567890', 'number', 'too long'],
   ['1.23E+11', 'minor', 'lost digits'],

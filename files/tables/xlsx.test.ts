@@ -45,6 +45,12 @@ test.for([
   expect((await read(one(`<c><v>${stored}</v></c>`, { format }))).rows).toEqual([{ v }]);
 });
 
+test('a number that the spreadsheet cut to 15 digits gets a note', async () => {
+  expect((await read(one('<c><v>4.11111111111111E+15</v></c>'))).notes).toEqual([
+    expect.stringMatching(/15 digits.*row 2/),
+  ]);
+});
+
 test('dates that count from 1904 are the same dates', async () => {
   const bytes = one('<c><v>44255</v></c>', { format: 14, properties: 'date1904="1"' });
   expect((await read(bytes)).rows).toEqual([{ v: '2025-03-01' }]);

@@ -34,6 +34,7 @@ async function readSheet(book: Workbook, sheet: Sheet, enoughRows = Number.POSIT
   const grid = new Grid();
   const hidden: number[] = [];
   const merged: string[] = [];
+  const long = new Set<number>();
   let row: Row = { number: 0, cells: [] };
   let cell: StoredCell = { attributes: {} };
   let column = -1;
@@ -58,6 +59,7 @@ async function readSheet(book: Workbook, sheet: Sheet, enoughRows = Number.POSIT
         const value = cellOf(cell, book);
         if (value === '') return;
         if (column >= MOST.columns) throw tooMany(MOST.columns, 'column');
+        if (typeof value === 'object' && /^\d{15}0+$/.test(value.text)) long.add(row.number);
         while (row.cells.length < column) row.cells.push('');
         row.cells[column] = value;
       } else if (name === 'row' && parent === 'sheetData') {
@@ -69,6 +71,8 @@ async function readSheet(book: Workbook, sheet: Sheet, enoughRows = Number.POSIT
   if (hidden.length > 0)
     grid.notes.push(`Hidden or filtered out in the sheet, and read all the same: ${rowsNamed(hidden)}.`);
   if (merged.length > 0) grid.notes.push(`Merged down, so only the first row has the value: ${list(merged)}.`);
+  if (long.size > 0)
+    grid.notes.push(`A spreadsheet keeps 15 digits of a number, and turns the rest to zeros: ${rowsNamed([...long])}.`);
   return grid;
 }
 
