@@ -61,7 +61,7 @@ export class StepFiles {
     const bytes = await readContent(this.#db, file);
     if (as === 'table') return (await import('../files/tables/table.ts')).readTable(bytes, name, options);
     const { readJson, readText } = await import('../files/tables/text.ts');
-    return as === 'json' ? readJson(bytes, name) : readText(bytes, name, options);
+    return as === 'json' ? readJson(bytes, name, options) : readText(bytes, name, options);
   }
 
   /** `number` is the call's. Of two saves under one name the later one stands, in whatever order they get here. */

@@ -4,11 +4,21 @@ import type { ChangeTool, Tool } from '../core/check-tool.ts';
 import { Handles, holdsHandle, type Revealed } from '../core/handles.ts';
 import type { Json } from '../core/json.ts';
 import type { Parsed } from '../core/schema.ts';
+import { declaredWords } from '../core/sensitive.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
 import { lineageOf } from '../store/lineage.ts';
 import { insertPrivateValues, privateValues } from '../store/private-values.ts';
 import { withRun } from '../store/runs.ts';
 import type { Db, JsonText, RunRow } from '../store/tables.ts';
+
+const vocabularies = new WeakMap<Agent['tools'], Set<string>>();
+
+/** The model is shown the tools' schemas, so what they spell out is no secret. */
+function vocabularyOf({ tools }: Agent): Set<string> {
+  const words = vocabularies.get(tools) ?? declaredWords([...tools.values()].map(({ outputSchema }) => outputSchema));
+  vocabularies.set(tools, words);
+  return words;
+}
 
 /** Stands between a run's tools, which deal in real values, and its model, scripts and workspace, which never do. */
 export class Privacy {
@@ -17,12 +27,14 @@ export class Privacy {
   readonly active: boolean;
   readonly #db: Db;
   readonly #runId: string;
+  readonly #declared: Set<string> | undefined;
 
-  private constructor(db: Db, runId: string, marks: boolean, handles: Handles) {
+  private constructor(db: Db, runId: string, agent: Agent | undefined, handles: Handles) {
     this.#db = db;
     this.#runId = runId;
     this.handles = handles;
-    this.active = marks || handles.size > 0;
+    this.active = agent?.hasPrivateFields || handles.size > 0;
+    this.#declared = agent && this.active ? vocabularyOf(agent) : undefined;
   }
 
   /** A fork goes on with its ancestors' transcript, and so with their handles. */
@@ -32,7 +44,7 @@ export class Privacy {
       db,
       lineage.map(({ runId }) => runId),
     );
-    return new Privacy(db, run.id, agent?.hasPrivateFields ?? false, new Handles(lineage[0]?.uid ?? run.uid, stored));
+    return new Privacy(db, run.id, agent, new Handles(lineage[0]?.uid ?? run.uid, stored));
   }
 
   /** The arguments as the tool's schema is to see them. */
@@ -57,7 +69,7 @@ export class Privacy {
     if (!this.active) return json;
     const value: Json = JSON.parse(json);
     const marked = tool?.hasPrivateFields ? this.handles.hideMarked(tool.outputSchema ?? {}, value) : value;
-    return JSON.stringify(this.handles.hideKnown(marked, passed));
+    return JSON.stringify(this.handles.hideKnown(marked, passed, this.#declared));
   }
 
   message(text: string, passed: Json[] = []): string {

@@ -111,7 +111,7 @@ async function scriptResult(
     failedCalls: String(script.failed_calls),
     firstFailures: JSON.stringify(failures.length > 0 ? failures : undefined),
     lines: JSON.stringify(lines.length > 0 ? linesSummary(lines, stepName(step)) : undefined),
-    artifacts: JSON.stringify(artifacts.length > 0 ? artifacts : undefined),
+    artifacts: artifacts.length > 0 ? privacy.data(JSON.stringify(artifacts)) : undefined,
     log: JSON.stringify(log),
   });
   return { content };

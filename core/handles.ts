@@ -91,15 +91,18 @@ export class Handles {
     return replaceMarked(schema, value, this.handleOf);
   }
 
-  /** Hides known values wherever else they turn up in data. A number is hidden only if it was passed to the call. */
-  hideKnown(value: Json, passed: Json[] = []): Json {
+  /**
+   * Hides known values wherever else they turn up in data. A number is hidden only if it was passed to the call. So is
+   * a `declared` value, and a declared key never: code that looked for it would find nothing, and go on.
+   */
+  hideKnown(value: Json, passed: Json[] = [], declared?: ReadonlySet<string>): Json {
     const echoes = this.#echoes(passed);
     const inText = (text: string): string => this.#hide(text, LEAST.inData, echoes);
     const leaf = (part: string | number): Json => {
-      if (typeof part === 'string') return inText(part);
+      if (typeof part === 'string') return declared?.has(part) && !echoes.has(part) ? part : inText(part);
       return echoes.has(String(part)) ? this.handleOf(part) : part;
     };
-    return mapLeaves(value, leaf, inText);
+    return mapLeaves(value, leaf, (key) => (declared?.has(key) ? key : inText(key)));
   }
 
   /** Hides known values in an error, or in what a person wrote. */

@@ -48,3 +48,18 @@ export function replaceMarked(root: JsonSchema, whole: Json, replace: (value: Js
   };
   return visit(whole, [root]);
 }
+
+/** The names of fields and the listed values that schemas declare outside their marks. */
+export function declaredWords(schemas: unknown[]): Set<string> {
+  const words = new Set<string>();
+  const visit = (node: unknown): void => {
+    if (typeof node !== 'object' || node === null) return;
+    const schema: JsonSchema = Object(node);
+    if (schema.sensitive === true) return;
+    const listed = [Object.keys(schema.properties ?? {}), schema.enum, schema.const].flat();
+    for (const word of listed) if (typeof word === 'string') words.add(word);
+    Object.values(node).forEach(visit);
+  };
+  visit(schemas);
+  return words;
+}

@@ -143,7 +143,7 @@ export const FILES_DECLARATION = `/** The attached files, and the artifacts of e
 declare const files: {
   list(): Promise<Array<{ name: string; size: number; kind: "attached" | "artifact" }>>;
   text(name: string, options?: { encoding?: string }): Promise<string>;
-  json(name: string): Promise<any>;
+  json(name: string, options?: { encoding?: string }): Promise<any>;
   /** CSV, TSV or xlsx. */
   table(name: string, options?: TableOptions): Promise<Table>;
   /** Saves an artifact for people to download, if the script ends well. Give text, rows for a .csv, or any value for a .json. */

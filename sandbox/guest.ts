@@ -126,7 +126,7 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
     files: {
       list: () => call('tool', 'files.list', {}),
       text: (name: unknown, options: unknown) => call('tool', 'files.text', { name, options }),
-      json: (name: unknown) => call('tool', 'files.json', { name }),
+      json: (name: unknown, options: unknown) => call('tool', 'files.json', { name, options }),
       table: (name: unknown, options: unknown) => call('tool', 'files.table', { name, options }),
       save: (name: unknown, content: unknown) => {
         if (content instanceof ArrayBuffer || ArrayBuffer.isView(content))

@@ -191,3 +191,14 @@ test('a program loads no driver, and ends by itself after a query', async () => 
   const { ended } = launch(process.execPath, ['--loader', './hooks.mjs', 'main.mjs', books().url], { cwd });
   expect(await ended).toMatchObject({ code: 0, stdout: '7\n' });
 });
+
+test('a private column reaches the model as a handle, which a free query refuses', async () => {
+  const { query, url } = books({ hide: ['staff.iban'] });
+  const row = z.object({ iban: z.string().meta({ sensitive: true }) });
+  const payees = sqlQuery({ name: 'payees', description: 'Payees.', url, sql: 'select iban from staff limit 1', row });
+  const slice = ({ results }) =>
+    calls(call('books_query', { sql: 'select substr($1, 5)', params: [results[0].json[0].iban] }));
+  const stack = await setUp({ tools: [query, payees], replies: [calls(call('payees')), slice, report] });
+  expect(told(await stack.run())).toMatchObject([{ isError: true, text: expect.stringMatching(/handle|private/) }]);
+  expect(JSON.stringify(stack.model.requests)).not.toContain('120300000000202051');
+});

@@ -63,6 +63,24 @@ test('reads and scripts get handles, tools get values, and nothing brings a valu
   expectNoneSent(stack);
 });
 
+test("a private value leaves the words of a schema alone, and is hidden in an artifact's name", async () => {
+  const file = reader('file', () => ({ leave: 'parental', exit: 'terminated' }), {
+    output: z.object({ leave: sensitive(z.enum(['parental', 'sick'])), exit: sensitive(z.string()) }),
+  });
+  const contract = reader('contract', () => ({ parental_days: 3, state: 'terminated', note: 'parental' }), {
+    output: z.object({ parental_days: z.int(), state: z.enum(['running', 'terminated']), note: z.string() }),
+  });
+  const code = `await files.save(await files.json('to.json', { encoding: 'utf-16le' }), '');
+    await Promise.all([tools.staff(), tools.file()]);
+    const { parental_days, state, note } = await tools.contract();
+    return [parental_days, state === 'terminated', note];`;
+  const stack = await setUp({ tools: [staff, file, contract], replies: [calls(script(code)), report] });
+  const files = [{ name: 'to.json', content: Buffer.from(JSON.stringify(ACCOUNTS[0]), 'utf16le') }];
+  const [{ json }] = told(await stack.run('Do it.', { files }));
+  expect(json).toMatchObject({ result: [3, true, HANDLE], artifacts: [{ name: HANDLE }] });
+  expectNoneSent(stack);
+});
+
 test('approvers and changes get values, and no outcome of a line brings one back', async () => {
   const { tool, paid } = bank({
     input: z.object({ account: z.string().regex(/^[A-Z]{2}\d\d/), pin: z.int() }),
