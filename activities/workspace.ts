@@ -31,7 +31,7 @@ const ARTIFACTS = 'artifacts/';
 
 /** What a failed step did among the artifacts is undone, or the next step would publish half a report. */
 export function changesToKeep({ workspace = [] }: StepOutcome, endedWell: boolean): FileChange[] {
-  return workspace.filter(({ name }) => endedWell || !name.startsWith(ARTIFACTS));
+  return workspace.filter(({ name }) => endedWell || !`${name}/`.startsWith(ARTIFACTS));
 }
 
 async function load(db: Db, stored: StoredFile[]): Promise<WorkspaceFile[]> {

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { z } from 'countersign';
 import { expect, test } from 'vitest';
 import { scratch } from './support/needs.ts';
 import { project } from './support/processes.ts';
@@ -123,4 +124,17 @@ test('`run --file` attaches files, and `runs artifacts` lists and downloads with
   expect(readFileSync(path, 'utf8')).toBe('mine');
   expect((await cli('runs', 'artifacts', 'files-2', 'both.txt', '--out', 'in', '--overwrite')).code).toBe(0);
   expect(readFileSync(path, 'utf8')).toBe('AB');
+});
+
+test('`procedures run --file` attaches a file', async () => {
+  const folder = project({
+    'countersign.config.mjs': "export default { agents: [{ name: 'clerk', instructions: '', tools: [] }] };",
+    'a.txt': 'A',
+  });
+  const run = ({ files }) => files.text('a.txt');
+  const procedures = [{ name: 'show', version: 1, agent: 'clerk', input: z.object({}), run }];
+  const stack = await setUp({ settings: { procedures } });
+  const env = { COUNTERSIGN_DATABASE_URL: stack.databaseUrl, TEMPORAL_ADDRESS: stack.temporalAddress };
+  const { stdout } = await folder.start(['procedures', 'run', 'show', '--file', 'a.txt', '--json'], env).ended;
+  expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', result: 'A', modelCalls: 0 });
 });

@@ -4,6 +4,7 @@ import { loadSkills, sensitive, z } from 'countersign';
 import { beforeEach, expect, test } from 'vitest';
 import { probeWorkspace } from '../sandbox/workspace/workspace.ts';
 import { need, scratch } from './support/needs.ts';
+import { project } from './support/processes.ts';
 import { redeploying } from './support/redeploy.ts';
 import { bank, call, calls, latch, reader, report, setUp, told } from './support/stack.ts';
 
@@ -37,6 +38,7 @@ print(iban, iban[::-1])`,
         ),
         bash(`echo x > artifacts/lost.txt; countersign propose pay '{"id":"lost","cents":1}'; exit 3`),
         bash(`countersign call pay '{"id":"direct","cents":1}'`),
+        bash('rm -r artifacts; echo x > artifacts; exit 1'),
         bash('ls artifacts'),
         call('run_workspace', { name: 'job', language: 'perl', code: '' }),
       ),
@@ -46,7 +48,7 @@ print(iban, iban[::-1])`,
   const id = await stack.start('Do it.', { files: [{ name: 'cents.txt', content: '40\n2\n' }] });
   expect((await stack.pending(id)).lines.map(({ input }) => input)).toEqual([{ id: IBAN, cents: 42 }]);
   await stack.approve(id);
-  const [summed, proposed, exited, direct, listed, perl] = told(await stack.runs.wait(id));
+  const [summed, proposed, exited, direct, , listed, perl] = told(await stack.runs.wait(id));
   expect(paid).toEqual([{ id: IBAN, cents: 42 }]);
   expect(summed.json.artifacts).toEqual([{ name: 'sum.txt', size: 3 }]);
   expect(proposed.json).toMatchObject({ result: expect.stringMatching(/^private~/), calls: 1, lines: { done: 1 } });
@@ -126,4 +128,18 @@ test('a fork has the files, artifacts and handles of its parent as they were at 
     expect((await stack.client.artifacts.list(run.id)).map(({ name }) => name)).toEqual([`${n}.txt`, 'kept.txt']);
   }
   expect(seen).toEqual([IBAN, IBAN]);
+});
+
+test('`doctor` starts the workspace, or says why it cannot', async () => {
+  const agent = "{ name: 'clerk', instructions: '', tools: [], workspace: true }";
+  const folder = project(
+    { 'countersign.config.mjs': `export default { agents: [${agent}] };` },
+    { ANTHROPIC_API_KEY: '', ANTHROPIC_AUTH_TOKEN: '', ANTHROPIC_BASE_URL: '' },
+  );
+  const line = async (env) =>
+    JSON.parse((await folder.start(['doctor', '--json'], env).ended).stdout).find(({ name }) => name === 'workspace');
+  expect(await Promise.all([line({}), line({ PATH: folder.cwd })])).toMatchObject([
+    { status: 'ok', detail: expect.stringMatching(/^clerk: Python 3.* under bubblewrap$/) },
+    { status: 'failed', detail: expect.stringMatching(/no bwrap on PATH.*apt-get install/) },
+  ]);
 });
