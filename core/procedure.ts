@@ -64,7 +64,7 @@ export interface ProcedureScope<Input = Untyped, Tools = Untyped, Propose = Unty
     read(skill: string, path?: string): Promise<string>;
     run(skill: string, path: string, input?: unknown): Promise<Untyped>;
   };
-  console: { log(...values: unknown[]): void };
+  console: Record<'log' | 'info' | 'warn' | 'error' | 'debug' | 'table' | 'dir', (...values: unknown[]) => void>;
 }
 
 export interface ProcedureDefinition<I extends Schema = Schema> {

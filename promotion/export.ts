@@ -1,13 +1,19 @@
+import { createJiti } from 'jiti';
 import { CountersignError } from '../core/errors.ts';
 import { versionName } from '../core/procedure-records.ts';
 import type { RecordedCall, RecordedCase } from '../core/recording.ts';
-import type { JsonSchema } from '../core/schema.ts';
+import type { JsonSchema, Parsed } from '../core/schema.ts';
 import { findScripts, recordingOf } from '../store/calls.ts';
 import type { ProcedureRow } from '../store/procedure-tables.ts';
 import { evidenceOf } from '../store/procedures.ts';
 import type { Db } from '../store/tables.ts';
 import { hashOfSource } from './draft.ts';
-import { namesUsedBy } from './syntax/function-body.ts';
+import { annotate } from './syntax/annotate.ts';
+import { bodyOfFunction, namesUsedBy } from './syntax/function-body.ts';
+import { attempt, Refusal } from './syntax/refusal.ts';
+import { unwrap } from './syntax/script.ts';
+import { analyse } from './syntax/shape.ts';
+import { span, Tree } from './syntax/tree.ts';
 
 export interface ExportedFile {
   name: string;
@@ -21,10 +27,10 @@ function keyOf(name: string): string {
 
 /** For the schemas that promotion infers. */
 function zodOf(schema: JsonSchema | boolean | undefined, indent: string): string {
-  if (typeof schema !== 'object') return 'z.unknown()';
+  if (typeof schema !== 'object') return 'z.any()';
   if (schema.anyOf) return `z.union([${schema.anyOf.map((option) => zodOf(option, indent)).join(', ')}])`;
   if (schema.type === 'array') return `z.array(${zodOf(schema.items as JsonSchema, indent)})`;
-  if (schema.type !== 'object') return `z.${schema.type ?? 'unknown'}()`;
+  if (schema.type !== 'object') return `z.${schema.type ?? 'any'}()`;
   if (schema.properties === undefined) return `z.object({}).catchall(${zodOf(schema.additionalProperties, indent)})`;
   const fields = Object.entries(schema.properties).map(([name, field]) => {
     return `${indent}  ${keyOf(name)}: ${zodOf(field, `${indent}  `)}${schema.required?.includes(name) ? '' : '.optional()'},\n`;
@@ -32,20 +38,53 @@ function zodOf(schema: JsonSchema | boolean | undefined, indent: string): string
   return `z.strictObject({${fields.length > 0 ? `\n${fields.join('')}${indent}` : ''}})`;
 }
 
-/** Unless that would change it, as it would a text of several lines. */
-function indented(source: string, hash: string): string {
-  const shifted = source.trim().replace(/^(?=.)/gm, '    ');
-  const after = hashOfSource(shifted);
-  return after.ok && after.value === hash ? shifted : source.trim();
+/** The script that a function with this body comes to, once the config's loader has compiled it. It is not run. */
+function loaded(body: string, names: string[]): Parsed<string> {
+  const text = attempt(() => {
+    const source = `async function run({ ${names} }) {\n${body}\n}`;
+    const tree = new Tree(createJiti(import.meta.url, { fsCache: false }).transform({ source, ts: true }));
+    const run = tree.program.body.find((node) => node.type === 'FunctionDeclaration' && node.id.name === 'run');
+    return run ? tree.text.slice(...span(run)) : '';
+  });
+  return text.ok ? bodyOfFunction(text.value) : text;
+}
+
+/** The most readable body for `run` that is still this version when the config lists it. */
+function bodyOf(row: ProcedureRow, names: string[], hasUntyped: boolean): string {
+  const source: string = JSON.parse(row.source);
+  const { tree, seesText } = analyse(source);
+  if (seesText) {
+    throw new Refusal("It reads an error's stack or a function's text or name, which would be different in a file.");
+  }
+  let problem = 'It would not be the same script once loaded from a file.';
+  // Compilers differ on what an enum comes to, and indenting changes a text of several lines.
+  for (const text of [source, unwrap(tree.text)]) {
+    const typed = attempt(() => annotate(text, hasUntyped));
+    for (const body of typed.ok ? [typed.value.trim(), text.trim()] : [text.trim()]) {
+      for (const laidOut of [body.replace(/^(?=.)/gm, '    '), body]) {
+        const script = loaded(laidOut, names);
+        const hash = script.ok ? hashOfSource(script.value) : script;
+        if (hash.ok && hash.value === row.content_hash) return laidOut;
+        if (!hash.ok) problem = hash.problem;
+      }
+    }
+  }
+  throw new Refusal(problem);
 }
 
 function procedureFile(row: ProcedureRow, types: string): string {
-  const source: string = JSON.parse(row.source);
-  const names = namesUsedBy(source);
-  if (!names.ok) throw new CountersignError('refused', `${versionName(row)} cannot be exported. ${names.problem}`);
+  const refuse = (problem: string): never => {
+    const next = 'Copy its source from `procedures show` into a procedure with a higher version, and change it there.';
+    throw new CountersignError('refused', `${versionName(row)} cannot be exported. ${problem} ${next}`);
+  };
+  const input = zodOf(JSON.parse(row.parameters), '');
+  const names = namesUsedBy(JSON.parse(row.source));
+  if (!names.ok) return refuse(names.problem);
+  const body = attempt(() => bodyOf(row, names.value, /\bany\b/.test(input + types)));
+  if (!body.ok) return refuse(body.problem);
   return `import { defineProcedure, type ProcedureScope, z } from 'countersign';
 
-const Input = ${zodOf(JSON.parse(row.parameters), '')};
+const Input = ${input};
 
 ${types}
 
@@ -57,7 +96,7 @@ export default defineProcedure({
   agent: '${row.agent}',
   input: Input,
   async run({ ${names.value.join(', ')} }: ProcedureScope<z.output<typeof Input>, Tools, Propose>) {
-${indented(source, row.content_hash)}
+${body.value}
   },
 });
 `;

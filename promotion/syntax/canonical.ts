@@ -1,7 +1,8 @@
 import type { Variable } from 'eslint-scope';
 import type { Node } from 'estree';
+import { withoutDestructuring } from './destructuring.ts';
 import type { Slot } from './slots.ts';
-import { isNode, keyOf, type Tree, textOf } from './tree.ts';
+import { isNode, isRedundantStrict, keyOf, type Tree, textOf } from './tree.ts';
 
 const SPELLING = new Set(['type', 'start', 'end', 'range', 'raw', 'shorthand', 'directive']);
 
@@ -25,6 +26,7 @@ function operands(node: Node, operator: string, found: Node[] = []): Node[] {
 export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>): string {
   const types = new Map(slots.map(({ node, type }) => [node, type]));
   const numbers = new Map<unknown, number>();
+  const replaced = withoutDestructuring(tree);
   const out: unknown[] = [];
 
   function numberOf(binding: unknown): number {
@@ -72,11 +74,13 @@ export function canonicalText(tree: Tree, slots: Slot[], visible: Set<Variable>)
 
   function write(value: unknown): void {
     if (Array.isArray(value)) {
-      const items = value.filter((item) => item?.type !== 'EmptyStatement');
+      const items = value
+        .filter((item) => !isNode(item) || (item.type !== 'EmptyStatement' && !isRedundantStrict(item)))
+        .flatMap((item) => replaced.get(item) ?? [item]);
       out.push(['list', items.length]);
       for (const item of items) write(item);
     } else if (isNode(value)) {
-      const node = unbraced(value, tree.parent(value));
+      const node = replaced.get(value)?.[0] ?? unbraced(value, tree.parent(value));
       const whole = leaf(node);
       const fields = whole ? {} : fieldsOf(node);
       const names = Object.keys(fields).filter(

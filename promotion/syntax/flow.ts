@@ -1,7 +1,7 @@
 import type { Variable } from 'eslint-scope';
 import type { CallExpression, Node } from 'estree';
-import { CHOOSES, COUNTS, MAPS, NUMBERS_ITEMS, STORES } from './methods.ts';
-import { isFunction, keyOf, type Tree } from './tree.ts';
+import { CALLS_BACK, CHOOSES, MAPS, NUMBERS_ITEMS, STORES } from './methods.ts';
+import { group, isFunction, keyOf, type Tree } from './tree.ts';
 
 /**
  * How much of a value is wanted. Lists and functions stand for their items and results. `value` takes from an object
@@ -9,17 +9,10 @@ import { isFunction, keyOf, type Tree } from './tree.ts';
  */
 export type Part = 'value' | 'all' | 'first';
 
-const COMPARES = /^([=!]==?|[<>]=?|in|instanceof)$/;
+/** What stands beside these is a threshold, and no key. */
+const COMPARES = /^([<>]=?|instanceof)$/;
 /** Parameters from this one on are not told apart, which keeps the work linear. */
 const LAST_PARAMETER = 6;
-
-function group<K, V>(map: Map<K, V[]>, key: K, value: V): void {
-  if (!map.get(key)?.push(value)) map.set(key, [value]);
-}
-
-function ownsThis(outer: Node, inner: Node): boolean {
-  return outer.type === 'ClassBody' || (inner.type === 'Property' && inner.value.type === 'FunctionExpression');
-}
 
 /** Follows values back to the literals that they may be made of. When in doubt it finds too many. */
 export class Flow {
@@ -32,22 +25,25 @@ export class Flow {
   readonly #asked = new Map<string, Part[]>();
   readonly #fields = new Map<string, Node[]>();
   readonly #results = new Map<Node | undefined, Node[]>();
-  readonly #members = new Map<string | undefined, Node[]>();
+  #isLost = false;
 
   constructor(tree: Tree) {
     this.#tree = tree;
     this.#hasKeyed = [...tree.globals].some(({ name }) => name === 'Map' || name === 'Set');
     for (const node of tree.nodes) {
-      if (node.type === 'MemberExpression') group(this.#members, keyOf(node), node);
+      // Any object may be another name for the one whose field is asked for.
+      const key = node.type === 'AssignmentExpression' ? keyOf(node.left) : undefined;
+      if (key !== undefined && 'right' in node) group(this.#fields, key, node.right);
       if (node.type !== 'ReturnStatement' && node.type !== 'YieldExpression') continue;
       if (node.argument) group(this.#results, tree.around(node, isFunction), node.argument);
     }
   }
 
-  literalsOf(values: [Node, Part][]): Set<Node> {
+  /** `undefined` if some value cannot be followed to the end. */
+  literalsOf(values: [Node, Part][]): Set<Node> | undefined {
     for (const [node, part] of values) this.#want(node, part);
     for (const step of this.#work) step();
-    return this.#found;
+    return this.#isLost ? undefined : this.#found;
   }
 
   #once(subject: unknown, question: string, step: () => void): void {
@@ -97,23 +93,13 @@ export class Flow {
       const isPair = node.elements.length === 2 && !/^(Array|Spread)/.test(first?.type ?? '');
       if (part === 'first' && isPair) this.#want(first, 'value');
       else want(node.elements);
-    } else if (node.type === 'Property' || node.type === 'PropertyDefinition' || node.type === 'MethodDefinition') {
-      this.#field(node, node.value, part);
-    } else if (node.type === 'ThisExpression') {
-      want(this.#tree.around(node, ownsThis));
-    } else if (node.type === 'ClassBody') {
-      want(node.body);
-      this.#once('this', part, () => {
-        for (const each of this.#tree.nodes) if (each.type === 'ThisExpression') this.#stored(each, part);
-      });
-    } else if (node.type === 'CallExpression' || node.type === 'NewExpression') this.#call(node, part);
+    } else if (node.type === 'Property') this.#field(node, node.value, part);
+    else if (/^(This|Class|Yield|Tagged)/.test(node.type) || Object(node).name === 'arguments') this.#isLost = true;
+    else if (node.type === 'CallExpression' || node.type === 'NewExpression') this.#call(node, part);
     else if (node.type === 'ObjectExpression') want(node.properties);
-    else if (node.type === 'ConditionalExpression') want([node.consequent, node.alternate]);
+    else if (node.type === 'ConditionalExpression') want([node.test, node.consequent, node.alternate]);
     else if (node.type === 'SequenceExpression') want(node.expressions.at(-1));
     else if (node.type === 'ChainExpression') want(node.expression);
-    else if (node.type === 'TaggedTemplateExpression') want(node.quasi);
-    else if (node.type === 'ClassDeclaration' || node.type === 'ClassExpression')
-      want([node.body, node.superClass ?? null]);
     else if (isFunction(node)) want(this.#results.get(node) ?? node.body);
     else if ('operator' in node && 'left' in node) want(COMPARES.test(node.operator) ? [] : [node.left, node.right]);
     else if ('argument' in node) want(node.argument);
@@ -121,13 +107,15 @@ export class Flow {
 
   #call({ callee, arguments: given }: CallExpression, part: Part): void {
     const name = this.#tree.globalName(callee) ?? '';
-    if (/^(tools|propose)\.|^Object\.keys$/.test(name) || (name === 'Object.entries' && part === 'first')) return;
-    if (name === 'mapLimit') this.#want(given[2], part);
+    if (/^(tools|propose|files|skills)\.|^Object\.keys$/.test(name) || (name === 'Object.entries' && part === 'first'))
+      return;
+    if (name === 'Promise') this.#isLost = true;
+    else if (name === 'mapLimit') this.#want(given[2], part);
     else if (name !== '') this.#want(given, /^(Object|Reflect|JSON)\./.test(name) ? 'all' : part);
     else if (callee.type !== 'MemberExpression') this.#want(callee, part);
     else {
       const method = keyOf(callee) ?? '';
-      if (COUNTS.test(method) || (method === 'entries' && part === 'first' && !this.#hasKeyed)) return;
+      if (method === 'entries' && part === 'first' && !this.#hasKeyed) return;
       this.#ask(callee, part);
       const [first] = given;
       const isMapped = MAPS.test(method) && first && (isFunction(first) || this.#tree.variable(first));
@@ -162,6 +150,7 @@ export class Flow {
       this.#want(parent.right, part);
       if (parent.type === 'AssignmentPattern') outer(parent);
     } else if ('id' in parent && parent.id === target) this.#want(parent, part);
+    else if (parent.type === 'CatchClause') this.#isLost = true;
     else if (isFunction(parent) && parent.body !== target) {
       const index = parent.params.slice(0, LAST_PARAMETER).indexOf(target as never);
       this.#passed(parent, index < 0 || target.type === 'RestElement' ? undefined : index, part);
@@ -196,34 +185,28 @@ export class Flow {
   /** Whatever a function is given as one parameter, or as any, wherever the function goes. */
   #passed(use: Node, index: number | undefined, part: Part): void {
     const question = `parameter ${index} ${part}`;
-    const follow = (subject: unknown, uses: () => Node[]): void =>
-      this.#once(subject, question, () => {
-        for (const next of uses()) this.#once(next, `use ${question}`, () => this.#passed(next, index, part));
-      });
     const parent = this.#tree.parent(use);
-    const names = [Object(use).id, parent.type === 'VariableDeclarator' ? parent.id : Object(parent).left];
-    for (const variable of names.map((name) => this.#tree.variable(name))) {
-      if (variable) follow(variable, () => this.#tree.mentions(variable));
+    const isNamed =
+      parent.type === 'VariableDeclarator' || use.type === 'FunctionDeclaration' || Object(parent).id === use;
+    for (const variable of [Object(use).id, isNamed && Object(parent).id].map((name) => this.#tree.variable(name))) {
+      if (variable === undefined) continue;
+      this.#once(variable, question, () => {
+        for (const next of this.#tree.mentions(variable)) {
+          this.#once(next, `use ${question}`, () => this.#passed(next, index, part));
+        }
+      });
     }
     if (parent.type === 'CallExpression' || parent.type === 'NewExpression') {
       const { callee, arguments: given } = parent;
       if (callee === use) {
         const isExact = index !== undefined && given.slice(0, index + 1).every(({ type }) => type !== 'SpreadElement');
         this.#want(isExact ? given[index] : given, part);
+      } else if (!CALLS_BACK.test(keyOf(callee) ?? '') && this.#tree.globalName(callee) !== 'mapLimit') {
+        this.#isLost = true;
       } else if (index !== 1 || !this.#numbersItems(callee)) {
         this.#once(parent, `calls back ${part}`, () => this.#calledBack(parent, part));
       }
-    } else if (parent.type === 'MethodDefinition' && parent.kind === 'constructor') {
-      follow(parent, () => [this.#tree.parent(this.#tree.parent(parent))]);
-    } else if (
-      parent.type === 'Property' ||
-      parent.type === 'MethodDefinition' ||
-      parent.type === 'PropertyDefinition'
-    ) {
-      follow(`.${keyOf(parent)}`, () => this.#members.get(keyOf(parent)) ?? []);
-    } else if (parent.type === 'MemberExpression' && /^(call|apply|bind)$/.test(keyOf(parent) ?? '')) {
-      this.#passed(parent, undefined, part);
-    }
+    } else if (!isNamed) this.#isLost = true;
   }
 
   #numbersItems(callee: Node): boolean {

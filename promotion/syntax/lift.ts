@@ -5,7 +5,7 @@ import { attempt } from './refusal.ts';
 import { unwrap, wrap } from './script.ts';
 import { analyse } from './shape.ts';
 import type { Slot } from './slots.ts';
-import { isFunction, keyOf, span, type Tree } from './tree.ts';
+import { isFunction, isScript, keyOf, span, type Tree } from './tree.ts';
 
 /** A piece of a template may hold a parameter and fixed text `around` it. */
 export type Use = Slot & { around?: [before: string, after: string] };
@@ -32,16 +32,9 @@ export function inputKeys(tree: Tree): string[] {
   return usesOfInput(tree).flatMap((use) => keysTaken(tree, use).filter((key) => key !== undefined));
 }
 
-function isSet(tree: Tree, use: Node): boolean {
-  const parent = tree.parent(use);
-  if (parent.type === 'Property') return tree.parent(parent).type === 'ObjectPattern';
-  return 'left' in parent ? parent.left === use : /^(UpdateExpression|ArrayPattern|RestElement)$/.test(parent.type);
-}
-
 function mayRepeat(outer: Node, inner: Node): boolean {
   if (outer.type === 'ForOfStatement' || outer.type === 'ForInStatement') return outer.right !== inner;
-  // The function that starts at 1 is the script itself.
-  return (isFunction(outer) && span(outer)[0] > 1) || /^(For|While|DoWhile)Statement$|^ClassBody$/.test(outer.type);
+  return (isFunction(outer) && !isScript(outer)) || /^(For|While|DoWhile)Statement$|^ClassBody$/.test(outer.type);
 }
 
 function templateText(text: string): string {
@@ -85,7 +78,7 @@ function editsFor(tree: Tree, parameters: Parameter[]): { edits: Edit[]; opening
   const omitted = parameters.map(({ name }) => `${name}: ${fresh(`_${name}`)}`).join(', ');
   return {
     edits: [...edits, ...rename(tree, uses, given)],
-    opening: `${uses.some((use) => isSet(tree, use)) ? 'let' : 'const'} { ${omitted}, ...${given} } = input;\n`,
+    opening: `${uses.some((use) => tree.isSet(use)) ? 'let' : 'const'} { ${omitted}, ...${given} } = input;\n`,
   };
 }
 

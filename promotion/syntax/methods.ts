@@ -1,9 +1,7 @@
 /** Methods whose arguments choose among what the receiver holds, and add nothing to it. */
-export const CHOOSES = /^(filter|find|findLast|sort|toSorted|slice|flat|at|get)$/;
+export const CHOOSES = /^(filter|sort|toSorted|slice|flat|at|get)$/;
 /** Methods whose result is made by their callback alone. */
 export const MAPS = /^(map|flatMap|then)$/;
-/** Methods whose result is a position, or yes or no. */
-export const COUNTS = /^(findIndex|indexOf|includes|has|some|every)$/;
 /** Methods whose callback's second parameter is a position. */
 export const NUMBERS_ITEMS = /^(map|flatMap|filter|find|some|every|forEach)$/;
 /** Methods that put their arguments into their receiver. */

@@ -17,6 +17,23 @@ const LITERALS = {
   records: [[{ qty: 1 }], [{ qty: 2 }, { qty: -3 }]],
 };
 
+/** Ways to choose a field of `row` by the text at §. */
+const KEY_FORMS = [
+  'Object.values(row)[Object.keys(row).indexOf(§)]',
+  'row[Object.keys(row).find((k) => k.toLowerCase().includes(§))]',
+  'Object.entries(row).filter((e) => e[0] === §)[0][1]',
+  'new Map(Object.entries(row)).get(§)',
+  'JSON.stringify(row, (k, v) => (k === § ? undefined : v)).length',
+  '{ row.k ??= §; return row[row.k] }',
+  '{ for (const r of [row]) r.k = §; return row[row.k] }',
+  '{ const o = {}; o.f = (k) => row[k]; return o.f(§) }',
+  '[(k) => row[k]][0](§)',
+  '(() => (k) => row[k])()(§)',
+  '(function () { return row[arguments[0]] })(§)',
+  '{ try { throw § } catch (k) { return row[k] } }',
+  '"pq".match(§).index',
+];
+
 /** Reads choices off a tape. Past its end each is the first, which is the simplest. */
 function chooser(tape) {
   let position = 0;
@@ -27,8 +44,10 @@ function chooser(tape) {
  * Makes a script that ends well, as nested tokens: fixed text, a `variable`, a `literal` of some kind, `spellings`
  * that all mean the same, or `meanings` that all differ.
  */
-function generate(tape) {
+function generate(tape, hidesKeys = true) {
   const pick = chooser(tape);
+  // One for each script, since a key that cannot be followed fixes every literal and would cover for the others.
+  const keyForm = hidesKeys ? pick(KEY_FORMS) : 'row[§]';
   const input = { name: 'input', rivals: new Set() };
   const variables = [input];
   const scopes = [[input]];
@@ -75,6 +94,12 @@ function generate(tape) {
       () => ['(', scoped((x) => ['(', x, typed('number'), ') =>', inner()]), ')(', inner(), ')'],
       () => ['({ p: ', inner(), ', q: 0 })[', meanings('"p"', '"q"'), ']'],
       () => ['((key) => ({ p: 1, q: 2 })[key])(', meanings('"p"', '"q"'), ')'],
+      () =>
+        ((form) => meanings(form.replace('§', '"p"'), form.replace('§', '"q"')))(
+          `((row) => ${keyForm})({ p: 1, q: 2 })`,
+        ),
+      () => ['({ p: 1, q: 2 })[', meanings('true', 'false'), '? "p" : "q"]'],
+      () => ['(', spellings('({ p }) => p', '(row) => row.p'), ')({ p: ', inner(), '})'],
     ];
     const tokens = ['(', pick(depth > 1 ? leaves : [...leaves, ...branches])(), ')'];
     return spellings(tokens, ['(', tokens, ')'], ['(', tokens, 'as number)']);
@@ -98,6 +123,14 @@ function generate(tape) {
       () => ['out.push({ ...', use(input), '},', { template: number() }, ')'],
       () => ((a, b) => meanings([a, ';', b], [b, ';', a]))(['out.push(', number(), ')'], 'out.reverse()'),
       () => ['{ const rows =', literal('records'), '; rows.at(0).qty++; out.push(rows) }'],
+      ...(hidesKeys && depth > 1
+        ? [() => ['((each) => each((name) => propose[name]({})))((f) => f(', meanings('"a"', '"b"'), '))']]
+        : []),
+      () => [
+        '{ const row = { p: 1, q: 2 };',
+        spellings('const { p, q } = row', 'const p = row.p, q = row.q'),
+        '; out.push(p, q) }',
+      ],
       () => ['{ const list =', literal('list'), '; out.push(list.pop(), list) }'],
     ];
     const nested = [
@@ -203,7 +236,7 @@ test('a rename that captures another variable never keeps the identity', () => {
 test('a generalised script does what each sample did, and keeps its types', async () => {
   const runs = fc.array(fc.record({ style: tape, values: tape }), { minLength: 1, maxLength: 3 });
   const property = fc.asyncProperty(tape, runs, async (plan, choices) => {
-    const script = generate(plan);
+    const script = generate(plan, false);
     const samples = choices.map((each, cap) => ({ code: write(script, each).code, input: { ...INPUT, cap } }));
     const { problem, value } = generalise(samples);
     expect(problem).toBeUndefined();

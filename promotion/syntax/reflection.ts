@@ -5,6 +5,8 @@ import { Refusal } from './refusal.ts';
 import { isFunction, keyOf, type Tree, textOf } from './tree.ts';
 
 const UNSEEN = 'so what it does cannot be told from its text';
+/** A parameter with more uses than this is not looked into, which keeps the work linear. */
+const MOST_USES = 10;
 const REFUSED = new Map([
   ['readResult', 'It uses readResult, so it depends on the run that it was written in.'],
   ['eval', `It uses eval, ${UNSEEN}.`],
@@ -44,12 +46,37 @@ function namesOf(tree: Tree, code: Node): Node[] {
   return parent.type === 'AssignmentExpression' || parent.type === 'AssignmentPattern' ? [...own, parent.left] : own;
 }
 
-function isOnlyCalled(tree: Tree, use: Node): boolean {
+function isCalled(tree: Tree, use: Node): boolean {
   const parent = tree.parent(use);
   if (parent.type === 'BinaryExpression') return parent.operator === 'instanceof';
   if (parent.type !== 'CallExpression' && parent.type !== 'NewExpression') return false;
   const { callee } = parent;
   return callee === use || tree.globalName(callee) === 'mapLimit' || CALLS_BACK.test(keyOf(callee) ?? '');
+}
+
+/** Also where it is handed to a function of the script that does nothing but call it. */
+function isOnlyCalled(tree: Tree, use: Node): boolean {
+  if (isCalled(tree, use)) return true;
+  const call = tree.parent(use);
+  const parameter = call.type === 'CallExpression' && !tree.usesArguments ? tree.parameterFor(call, use) : undefined;
+  const uses = tree.mentions(parameter && tree.variable(parameter));
+  return (
+    uses.length > 0 && uses.length <= MOST_USES && uses.every((each) => each === parameter || isCalled(tree, each))
+  );
+}
+
+/** Whether the script gets hold of an error here. Without one, `stack` is a field like any other. */
+function holdsError(tree: Tree, node: Node): boolean {
+  const parent = tree.parent(node);
+  if (node.type === 'CatchClause' && node.param) {
+    const uses = tree.mentions(tree.variable(node.param)).filter((use) => use !== node.param);
+    const isHarmless = (use: Node): boolean =>
+      isPrinted(tree, use) || /^(message|name)$/.test(keyOf(tree.parent(use)) ?? '');
+    return node.param.type !== 'Identifier' || !uses.every(isHarmless);
+  }
+  if (/^(catch|then|allSettled)$/.test(keyOf(node) ?? '')) return true;
+  const isThrown = parent.type === 'NewExpression' && tree.parent(parent).type === 'ThrowStatement';
+  return /(Error|Exception)$/.test(tree.globalName(node) ?? '') && !isThrown;
 }
 
 function isPrinted(tree: Tree, use: Node): boolean {
@@ -66,7 +93,7 @@ function isPrinted(tree: Tree, use: Node): boolean {
 export function visibleSpelling(tree: Tree, keys: Set<Node>): 'text' | Set<Variable> {
   const computed = new Set([...keys].map(textOf));
   const mayRead = (key: string): boolean => computed.has(key) || reads(tree, key).length > 0;
-  if (mayRead('stack')) return 'text';
+  if (mayRead('stack') && tree.nodes.some((node) => holdsError(tree, node))) return 'text';
 
   const named = new Map<Variable, Set<Node>>();
   const visible = new Set<Variable>();

@@ -23,6 +23,8 @@ export interface Analysis {
   identity: string;
   tree: Tree;
   slots: Slot[];
+  /** Whether it can see its own text, so that even its layout is part of its identity. */
+  seesText: boolean;
 }
 
 /** Throws what `shapeOf` reports. */
@@ -33,7 +35,12 @@ export function analyse(code: string): Analysis {
   const visible = visibleSpelling(tree, keys);
   const slots = visible === 'text' ? [] : slotsOf(tree, keys);
   const text = visible === 'text' ? JSON.stringify(tree.text) : canonicalText(tree, slots, visible);
-  return { identity: `${FORMAT}:${createHash('sha256').update(text).digest('hex')}`, tree, slots };
+  return {
+    identity: `${FORMAT}:${createHash('sha256').update(text).digest('hex')}`,
+    tree,
+    slots,
+    seesText: visible === 'text',
+  };
 }
 
 export function shapeOf(code: string): Parsed<Shape> {

@@ -18,6 +18,20 @@ export function isFunction(node: Node): node is FunctionNode {
   return ['FunctionDeclaration', 'FunctionExpression', 'ArrowFunctionExpression'].includes(node.type);
 }
 
+/** Whether this is the function that the sandbox puts around a script, which starts at 1. */
+export function isScript(node: Node | undefined): boolean {
+  return node !== undefined && isFunction(node) && span(node)[0] === 1;
+}
+
+/** Any `'use strict'` but the sandbox's own, which comes first. */
+export function isRedundantStrict(node: Node): boolean {
+  return 'directive' in node && node.directive === 'use strict' && span(node)[0] > '(async function () { '.length;
+}
+
+export function group<K, V>(map: Map<K, V[]>, key: K, value: V): void {
+  if (!map.get(key)?.push(value)) map.set(key, [value]);
+}
+
 /** The text of a string, or of a template without substitutions. */
 export function textOf(node: Node): string | undefined {
   if (node.type === 'Literal') return typeof node.value === 'string' ? node.value : undefined;
@@ -41,6 +55,8 @@ export class Tree {
   readonly variables: Variable[];
   /** Names that nothing in the text declares. */
   readonly globals: Set<Node & Identifier>;
+  readonly usesArguments: boolean;
+  readonly #steady: Set<Variable>;
   readonly #parents = new Map<Node, Node>();
   readonly #declared = new Map<Node, Variable>();
   readonly #used = new Map<Node, Variable>();
@@ -53,6 +69,10 @@ export class Tree {
     this.globals = new Set(globalScope?.through.map(({ identifier }) => identifier as Identifier));
     for (const scope of scopes) this.#bind(scope);
     this.variables = [...this.#mentions.keys()];
+    this.usesArguments = this.nodes.some((node) => node.type === 'Identifier' && node.name === 'arguments');
+    const isSteady = ({ defs, references }: Variable): boolean =>
+      defs.length === 1 && references.every((use) => !use.isWrite() || use.identifier === defs[0]?.name);
+    this.#steady = new Set(this.variables.filter(isSteady));
   }
 
   #collect(node: Node, depth: number): void {
@@ -97,6 +117,32 @@ export class Tree {
     return undefined;
   }
 
+  functionAround(node: Node): FunctionNode | undefined {
+    return this.around(node, isFunction) as FunctionNode | undefined;
+  }
+
+  /** Whether a name or a member is assigned to here. */
+  isSet(use: Node): boolean {
+    const parent = this.parent(use);
+    if (parent.type === 'Property') return this.parent(parent).type === 'ObjectPattern';
+    if (/^(Assignment|For(In|Of))/.test(parent.type)) return Object(parent).left === use;
+    return /^(UpdateExpression|ArrayPattern|RestElement)$/.test(parent.type);
+  }
+
+  /** Whether a variable is set only where it is declared. */
+  isSteady(variable: Variable): boolean {
+    return this.#steady.has(variable);
+  }
+
+  /** The function or the expression that a name always stands for. */
+  constant(name: Node): Node | undefined {
+    const variable = this.variable(name);
+    const definition = variable && this.isSteady(variable) ? variable.defs[0] : undefined;
+    if (definition?.type === 'FunctionName') return definition.node;
+    const isWhole = definition?.type === 'Variable' && definition.node.id === definition.name;
+    return isWhole ? (definition.node.init ?? undefined) : undefined;
+  }
+
   /** Differs from `variable` only in `catch (e) { var e = 1 }`, which declares one variable and sets another. */
   declared(node: Node): Variable | undefined {
     return this.#declared.get(node);
@@ -113,10 +159,10 @@ export class Tree {
 
   /** The parameter that an argument fills, where the function is plain to see and the argument is an early one. */
   parameterFor({ callee, arguments: given }: CallExpression, argument: Node): Node | undefined {
-    const definition: Node = this.variable(callee)?.defs[0]?.node ?? callee;
-    const called = definition.type === 'VariableDeclarator' ? definition.init : definition;
+    const called = this.constant(callee) ?? callee;
     const index = given.slice(0, 8).indexOf(argument as never);
-    const parameter = called && isFunction(called) ? called.params[index] : undefined;
+    const isExact = given.slice(0, index + 1).every(({ type }) => type !== 'SpreadElement');
+    const parameter = isExact && isFunction(called) ? called.params[index] : undefined;
     return parameter?.type === 'AssignmentPattern' ? parameter.left : parameter;
   }
 
