@@ -37,6 +37,7 @@ test.for([
   'async ({ tools, input }) => { input = input.id; return tools.get(input) }',
 ])('%s does the same as a script', async (text) => {
   const given = { tools: { get: (id) => id * 2 }, propose: {}, input: { id: 4 }, mapLimit: 0, sleep: 0, console };
+  Object.assign(given, { files: {}, skills: {} });
   const script = new Function(...Object.keys(given), `return (async () => { ${body(text)} })()`);
   expect(await script(...Object.values(given))).toBe(8);
 });

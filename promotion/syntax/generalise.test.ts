@@ -161,6 +161,6 @@ test('samples that are not one script are refused', () => {
 
 test('the built-ins are those of the sandbox', async () => {
   const { result } = await run('return Object.getOwnPropertyNames(globalThis)', {});
-  const given = ['tools', 'propose', 'input', 'mapLimit', 'sleep', 'console', 'readResult'];
+  const given = ['tools', 'propose', 'input', 'mapLimit', 'sleep', 'console', 'readResult', 'files', 'skills'];
   expect(new Set(JSON.parse(result))).toEqual(new Set([...BUILT_INS, ...given]));
 });
