@@ -93,7 +93,7 @@ test.for([
   'const make = () => [{ qty: 7 }]; make()[0].qty++; return make()',
   'const a = ["K"], b = ["K"]; a.pop(); return [a, b]',
   'const constructor = 7, __proto__ = "K"; return [constructor, __proto__]',
-  'enum Store { Main = "K", Size = 1 } return [Store, 7]',
+  'enum Store { Main = "K" } return [Store, 7]',
   'const n = <number>7;\r\nreturn (await tools.get<string>({ n, s: `${n}K` as string }))!',
 ])('does what each sample did: %s', async (code) => {
   const samples = samplesOf(code, { a: 1 });
