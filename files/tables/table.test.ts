@@ -113,7 +113,7 @@ test.for(['Total due,,,30,6', ',,Total (2 claims),30,6', 'Sales Total,,,EUR 30,6
 test('every subtotal is named, and rows that only resemble one are data', async () => {
   const grouped = 'who,what,net\nJo,Taxi,10\nJo Total,,10\nZoë,Train,20\nZoë Total,,20\nGrand Total,,30\n';
   await expect(read(grouped)).rejects.toThrow(/Row 3 .* a total, like rows 5, 6\./);
-  for (const row of ['Total Energies,Jo,Diesel,80,', 'C-3,,Taxi,5,1', 'C-3,Jo,Taxi,,'])
+  for (const row of ['Total Energies,Jo,Diesel,80,', 'C-3,,Taxi,5,1', 'C-3,Jo,Taxi,,', '3,Jo,,5,'])
     expect((await read(CLAIMS + row)).rows).toHaveLength(3);
   expect((await read('id,net,vat\n1,10,2\n2,20,4\n3,30,\n')).rows).toHaveLength(3);
 });

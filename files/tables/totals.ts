@@ -23,12 +23,13 @@ function isCalledTotal(row: Row, width: number, isLast: boolean): boolean {
   return rest.length > 0 && onlyFigures && (sparse || isLast);
 }
 
-/** In any language: figures with one label or none, and gaps where every row above has a value. */
+/** In any language: figures after one label or none, and gaps where every row above has a value. */
 function isShapedAsTotal(last: Row, above: Row[]): boolean {
   const cells = filled(last);
   const labels = cells.filter(hasWords).length;
   const [first, second] = above;
-  if (first === undefined || second === undefined || labels > 1 || labels === cells.length) return false;
+  if (first === undefined || second === undefined || cells.slice(1).some(hasWords) || labels === cells.length)
+    return false;
   const gaps = [...first.cells.keys()].filter((at) => !last.cells[at] && above.every((row) => row.cells[at]));
   return gaps.length > 1 || (labels === 0 && gaps[0] === first.cells.findIndex(Boolean));
 }
