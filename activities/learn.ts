@@ -1,16 +1,33 @@
 import { messageOf } from '../core/errors.ts';
 import { versionName } from '../core/procedure-records.ts';
+import { recordOutcome } from '../promotion/lifecycle.ts';
 import { promoteIfDue } from '../promotion/promote.ts';
 import { recognise } from '../promotion/recognise.ts';
+import { inTransaction } from '../promotion/registry.ts';
+import { failedLines, reasonOf } from '../promotion/undone.ts';
 import { rerun } from '../sandbox/rerun.ts';
 import { SCRIPT_FORMAT } from '../sandbox/sandbox.ts';
+import { procedureCalls } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
+import { linesOfTurn } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import type { Context } from './context.ts';
 
 /** The run's work is done, so its workflow is not kept waiting for this for long. */
 const MOST_ATTEMPTS = 5;
+
+/** The procedures that the model called have failed, or not, by what became of their lines. */
+async function judgeProcedures(context: Context, runId: string): Promise<void> {
+  const { db } = context;
+  for (const { turn, position, name, procedure_version: version } of await procedureCalls(db, runId)) {
+    const lines = (await linesOfTurn(db, { runId, turn })).filter((line) => line.position === position);
+    const [failed] = await failedLines(db, lines);
+    if (version === null || lines.length === 0) continue;
+    const error = failed && `${failed.tool} (${failed.id}) failed: ${reasonOf(failed)}`;
+    await inTransaction(context, (inside) => recordOutcome(inside, { name, version }, error));
+  }
+}
 
 async function learnFrom(context: Context, run: RunRow): Promise<void> {
   const { db, sandbox } = context;
@@ -31,6 +48,7 @@ async function learnFrom(context: Context, run: RunRow): Promise<void> {
 export async function learn(context: Context, { runId }: { runId: string }): Promise<void> {
   try {
     await learnFrom(context, await getRun(context.db, runId));
+    await judgeProcedures(context, runId);
   } catch (error) {
     if (context.attempt < MOST_ATTEMPTS) throw error;
     context.log(`Run ${runId}: its scripts were not counted towards promotion: ${messageOf(error)}`);

@@ -61,7 +61,7 @@ async function draftLine(context: Context, run: RunRow, { input, raw, ...change 
     ...change,
     ...withArguments(tool, change.tool, { input, raw }),
     ...{ policy: null, key: null, summary: null, amount: null, reason: null, edited_by: null },
-    ...{ approval_id: null, number: null, expires_at: null, retry_at: null, same_as: null },
+    ...{ approval_id: null, number: null, expires_at: null, retry_at: null, same_as: null, voided_at: null },
     id: derivedId('ln', run.uid, change.turn, change.position, change.seq),
     revision: 1,
     run_id: run.id,

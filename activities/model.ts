@@ -13,7 +13,7 @@ import { addEvent } from '../store/events.ts';
 import { originOf } from '../store/family.ts';
 import { listFiles } from '../store/files.ts';
 import { lineageOf } from '../store/lineage.ts';
-import { turnHasLines } from '../store/lines.ts';
+import { openLines, turnHasLines } from '../store/lines.ts';
 import { getRun, withRun } from '../store/runs.ts';
 import { pinSkills, unpinSkills } from '../store/skills.ts';
 import type { Db, RunRow, TurnRow } from '../store/tables.ts';
@@ -56,11 +56,20 @@ async function frozenPrompt(context: Context, run: RunRow, agent: Agent): Promis
   return frozenPrompt(context, run, agent);
 }
 
+/** A call from before a replay must not go on from a turn that the replay has opened again. */
+function checkCurrent(read: RunRow, now: RunRow): void {
+  if (now.reopenings !== read.reopenings) throw new Error('The run has been replayed since this step began.');
+}
+
 async function transcript(db: Db, run: RunRow, ref: TurnRef, agent: Agent): Promise<Anthropic.MessageParam[]> {
   const previous = { ...ref, turn: ref.turn - 1 };
   const last = await findTurn(db, previous);
   if (last?.results === null) {
-    await sealTurn(db, previous, JSON.stringify(await toolResults(db, run, agent, last)));
+    const results = JSON.stringify(await toolResults(db, run, agent, last));
+    await withRun(db, run.id, (trx, now) => {
+      checkCurrent(run, now);
+      return sealTurn(trx, previous, results);
+    });
   }
 
   const notes = (turn: number): Anthropic.TextBlockParam[] =>
@@ -106,9 +115,10 @@ function toRow({ runId, turn }: TurnRef, message: Anthropic.Message, { price }: 
 }
 
 /** The first answer stored for a turn wins. */
-async function storeTurn(books: Books, ref: TurnRef, turn: TurnRow): Promise<void> {
+async function storeTurn(books: Books, read: RunRow, ref: TurnRef, turn: TurnRow): Promise<void> {
   await transact(books, ref.runId, async (tx) => {
     const { trx, run } = tx;
+    checkCurrent(read, run);
     if (hasEnded(run.status) || (await findTurn(trx, ref))) return;
     await insertTurn(trx, turn);
     const names = [...new Set(toolUsesOf(turn).map(({ name }) => name))].join(', ');
@@ -139,6 +149,7 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
   const { db, signal } = context;
   const end = (outcome: RunEnd): Promise<void> =>
     transact(context, run.id, async (tx) => {
+      checkCurrent(run, tx.run);
       if (!(await findTurn(tx.trx, ref))) await endRun(tx, outcome);
     });
   const agent = agentOf(context, run);
@@ -165,7 +176,7 @@ async function takeTurn(context: Context, run: RunRow, ref: TurnRef): Promise<vo
       nextRetryDelay: fault.retryAfterMs,
     });
   }
-  return storeTurn(context, ref, turn);
+  return storeTurn(context, run, ref, turn);
 }
 
 async function planOf(db: Db, ref: TurnRef, turn: TurnRow, agent: Agent): Promise<Plan> {
@@ -190,6 +201,7 @@ export async function askModel(context: Context, ref: TurnRef): Promise<Plan> {
   const turn = await findTurn(context.db, ref);
   // A turn that ends the run is stored together with that end, so this one has steps, or is a pause.
   if (turn !== undefined) return planOf(context.db, ref, turn, agentOf(context, run));
+  if ((await openLines(context.db, run.id)).length > 0) throw new Error('The turn before still has open lines.');
   await takeTurn(context, run, ref);
   return askModel(context, ref);
 }

@@ -6,6 +6,7 @@ import { PROCEDURE_STEP } from '../core/steps.ts';
 import { count } from '../core/text.ts';
 import { recordOutcome, whyItCannotRun } from '../promotion/lifecycle.ts';
 import { noteReviewEnd } from '../promotion/review.ts';
+import { failedLines, reasonOf } from '../promotion/undone.ts';
 import { findScript } from '../store/calls.ts';
 import { type LineWithEffect, linesOfRun, statusOf } from '../store/lines.ts';
 import { getVersion } from '../store/procedures.ts';
@@ -14,10 +15,6 @@ import { readText } from '../store/tables.ts';
 import { agentOf, type Context } from './context.ts';
 import { handToAgent } from './fallback.ts';
 import { type Ended, endedOf } from './run-ends.ts';
-
-function reasonOf(line: LineWithEffect | undefined): string {
-  return readText(line?.effect_error ?? line?.reason ?? null) ?? '';
-}
 
 /** A rejection is an answer, so the run has completed. A line that nobody answered, or that failed, is work left undone. */
 async function outcomeOf({ trx, run }: Tx, procedure: VersionRef, lines: LineWithEffect[]): Promise<RunEnd> {
@@ -30,9 +27,8 @@ async function outcomeOf({ trx, run }: Tx, procedure: VersionRef, lines: LineWit
     };
   }
   if (script.result === null) return { status: 'failed', reason: 'script_error', error: readText(script.error) ?? '' };
-  const [failed = [], expired = []] = ['failed', 'expired'].map((status) =>
-    lines.filter((line) => statusOf(line) === status),
-  );
+  const expired = lines.filter((line) => statusOf(line) === 'expired');
+  const failed = await failedLines(trx, lines);
   const of = `of ${count(lines.length, 'line')}`;
   if (failed.length > 0) {
     const error = `${failed.length} ${of} failed. The first was ${failed[0]?.tool} (${failed[0]?.id}): ${reasonOf(failed[0])}`;
@@ -66,7 +62,9 @@ async function close(context: Context, tx: Tx, procedure: VersionRef): Promise<v
   await endRun(tx, end);
   const fallback =
     context.config.procedures.get(versionName(procedure))?.fallback ?? agentOf(context, run).promotion.fallback;
-  if (failure && fallback === 'agent' && !watched) await handToAgent(tx, procedure, failure.error, lines);
+  if (failure === undefined || fallback !== 'agent' || watched) return;
+  // Whoever retired it has ended the job, and not only this way of doing it.
+  if ((await getVersion(trx, procedure)).status !== 'retired') await handToAgent(tx, procedure, failure.error, lines);
 }
 
 /** Ends a procedure's run, or its review, by what became of its script and its lines. */

@@ -69,8 +69,8 @@ export async function endScript(
     await reach.privacy.save(db);
     await writeFiles(db, reach.step, 'artifact', artifacts);
     await writeFiles(db, reach.step, 'workspace', changesToKeep(outcome, lines.ok));
-    // A procedure's own run is judged at its end, by its lines as well.
-    if (version === null || run.kind !== 'agent') return;
+    // A procedure that has lines, or a run of its own, is judged when the run ends.
+    if (version === null || run.kind !== 'agent' || (lines.ok && lines.value.length > 0)) return;
     await recordOutcome({ ...context, db }, { name, version }, lines.ok ? undefined : lines.problem);
   };
   if (!lines.ok || outcome.kind === 'failed') {

@@ -87,6 +87,7 @@ export async function readyToAsk(
     summary: summary === undefined ? null : JSON.stringify(oneLine(String(summary), LONGEST_SUMMARY)),
     asked_at: now,
     lapsed_at: 0,
+    voided_at: null,
     expires_at: now + policy.expiresAfter,
     retry_at: null,
   };

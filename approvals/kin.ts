@@ -6,61 +6,75 @@ export function mayHaveHappened({ effect_status }: Pick<KinLine, 'effect_status'
   return effect_status !== null && effect_status !== 'failed';
 }
 
-/** The lines of the turns that a fork took over: its model has been told of them. */
-async function inheritedOf(db: Db, run: RunRow, kin: KinLine[]): Promise<Set<KinLine>> {
-  const owners = new Map<number, string>();
-  for (const turn of new Set(kin.map(({ turn }) => turn)))
-    owners.set(turn, await ownerOfTurn(db, { runId: run.id, turn }));
-  return new Set(kin.filter(({ turn, run_id }) => owners.get(turn) === run_id));
-}
-
-function byCall(lines: KinLine[]): Map<string, KinLine[]> {
+export function groupBy(lines: KinLine[], key: 'id' | 'call_hash'): Map<string, KinLine[]> {
   const groups = new Map<string, KinLine[]>();
-  for (const line of lines) if (!groups.get(line.call_hash)?.push(line)) groups.set(line.call_hash, [line]);
+  for (const line of lines) if (!groups.get(line[key])?.push(line)) groups.set(line[key], [line]);
   return groups;
 }
 
+/** Gives the hashes of a line's arguments, now and before any edit. Two lines are equal if they share one. */
+export function callsIn(all: KinLine[]): (line: LineRow) => string[] {
+  const revisions = groupBy(all, 'id');
+  return (line) => [...new Set([line, ...(revisions.get(line.id) ?? [])].map(({ call_hash }) => call_hash))];
+}
+
+/** The lines of the turns that a fork took over: its model has been told of them. */
+async function inheritedOf(db: Db, run: RunRow, others: KinLine[]): Promise<Set<KinLine>> {
+  const owners = new Map<number, string>();
+  for (const turn of new Set(others.map(({ turn }) => turn)))
+    owners.set(turn, await ownerOfTurn(db, { runId: run.id, turn }));
+  return new Set(others.filter(({ turn, run_id }) => owners.get(turn) === run_id));
+}
+
 /**
- * Holds lines against what the run's forks, fallbacks and ancestors did. The first equal line takes the first
- * effect that this run does not know of, and so on, and is not run. One more than that goes to a person with a
- * warning. A line that was edited is known by its original arguments too.
+ * Holds lines against what the run's relatives did. The first equal line takes the first effect that this run does
+ * not know of, and so on, and is not run. Any other that equals an effect, of this run too, goes to a person with
+ * a warning.
  */
 export async function matchKin(db: Db, run: RunRow, lines: LineRow[]): Promise<LineRow[]> {
-  const family = await familyOf(db, run);
-  if (family.length === 1) return lines;
   const all = await linesOfRuns(
     db,
-    family.map(({ id }) => id),
+    (await familyOf(db, run)).map(({ id }) => id),
   );
-  const kin = all.filter(({ run_id }) => run_id !== run.id);
-  const inherited = await inheritedOf(db, run, kin);
+  const callsOf = callsIn(all);
+  const others = all.filter(({ run_id }) => run_id !== run.id);
+  const inherited = await inheritedOf(db, run, others);
   const given = new Set(lines.map(({ id }) => id));
   const known = all.filter((line) => inherited.has(line) || (line.run_id === run.id && !given.has(line.id)));
   const taken = new Set(known.filter(({ status }) => status !== 'superseded').map(({ id, same_as }) => same_as ?? id));
-  const happened = byCall(kin.filter(mayHaveHappened));
-  const untaken = new Map([...happened].map(([hash, equal]) => [hash, equal.values()]));
-  const rejected = byCall(kin.filter(({ status }) => status === 'rejected'));
+  const happened = groupBy(all.filter(mayHaveHappened), 'call_hash');
+  const untaken = new Map(
+    [...groupBy(others.filter(mayHaveHappened), 'call_hash')].map(([call, equal]) => [call, equal.values()]),
+  );
+  const rejected = groupBy(
+    others.filter(({ status }) => status === 'rejected'),
+    'call_hash',
+  );
   const isFallback = originOf(run)?.kind === 'fallback';
 
-  const take = (hash: string): KinLine | undefined => {
-    for (const line of untaken.get(hash) ?? []) if (taken.size < taken.add(line.id).size) return line;
+  const take = (calls: string[]): KinLine | undefined => {
+    for (const call of calls) {
+      for (const line of untaken.get(call) ?? []) if (taken.size < taken.add(line.id).size) return line;
+    }
     return undefined;
   };
   return lines.map((line): LineRow => {
-    const match = take(line.call_hash);
+    const calls = callsOf(line);
+    const match = take(calls);
     if (match !== undefined) {
       const reason = writeText(`Run ${match.run_id} ran it already, as effect ${match.id}.`);
       return { ...line, status: 'matched', same_as: match.id, reason };
     }
-    const [twin] = happened.get(line.call_hash) ?? [];
-    if (twin !== undefined && line.status === 'pending') {
+    if (line.status !== 'pending') return line;
+    const twin = calls.map((call) => happened.get(call)?.[0]).find(Boolean);
+    if (twin !== undefined) {
       return {
         ...line,
         reason: writeText(`Possible duplicate: run ${twin.run_id} already ran an equal line (${twin.id}).`),
       };
     }
     const refusal = rejected.get(line.call_hash)?.at(-1);
-    if (refusal === undefined || line.status !== 'pending') return line;
+    if (refusal === undefined) return line;
     const reason = writeText(`Asked for earlier, in run ${refusal.run_id}. ${readText(refusal.reason)}`);
     // An operator may fork a run in order to ask again. Nobody has chosen that for a fallback.
     return { ...line, reason, ...((isFallback || inherited.has(refusal)) && { status: 'rejected' }) };

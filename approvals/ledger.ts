@@ -37,6 +37,8 @@ export async function lapseOf(db: Db, line: LineRow, tool: ChangeTool | undefine
 
   const since = approvedAt(line, await signaturesOfLine(db, line));
   if (since === undefined) return { status: 'failed', reason: 'No stored approval covers these exact arguments.' };
+  if (line.voided_at !== null)
+    return { status: 'cancelled', reason: 'It was approved, and cancelling its run voided that.' };
   const { validFor } = policyOf(line);
   if (Date.now() <= since + validFor) return undefined;
   return { status: 'expired', reason: `It was approved, and could not be run within ${formatDuration(validFor)}.` };
@@ -174,14 +176,15 @@ export async function markFailed(tx: Tx, effect: EffectRow, error: string, by?: 
 }
 
 /** The attempt is over, one way or another, at `endedAt`. The effect is looked at again at `recheckAt`. */
-export function markUnknown(
+export async function markUnknown(
   tx: Tx,
   effect: EffectRow,
   { error, endedAt, recheckAt }: { error: string; endedAt: number; recheckAt: number },
 ): Promise<void> {
   const settled_at = endedAt + (effect.settled_at - effect.lease_until);
   const change = { error: writeText(error), lease_until: endedAt, settled_at, recheck_at: recheckAt };
-  return move(tx, effect.line_id, { ...change, status: 'unknown', in_doubt: 1 }, `has an unknown outcome: ${error}`);
+  await move(tx, effect.line_id, { ...change, status: 'unknown', in_doubt: 1 }, `has an unknown outcome: ${error}`);
+  if (hasEnded(tx.run.status)) await hold(tx, { ...effect, ...change }, 'its run has ended');
 }
 
 export async function hold(tx: Tx, effect: EffectRow, why: string): Promise<void> {

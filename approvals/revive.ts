@@ -11,7 +11,6 @@ import { matchKin } from './kin.ts';
 import { keyTaken, lapseOf } from './ledger.ts';
 import { changeTool } from './policies.ts';
 import type { Gate } from './transaction.ts';
-import { VOIDED } from './transitions.ts';
 
 // What a replay does with the lines of the step at which its run stopped.
 
@@ -29,16 +28,19 @@ function isUnfinished(run: RunRow, line: LineWithEffect): boolean {
   return status === 'failed' ? run.kind !== 'agent' : ['pending', 'approved', 'cancelled', 'expired'].includes(status);
 }
 
-async function whyAsk(db: Db, run: RunRow, line: LineRow, tool: ChangeTool): Promise<string | undefined> {
+async function whyAsk(db: Db, line: LineRow, tool: ChangeTool): Promise<string | undefined> {
   const lapse = await lapseOf(db, line, tool);
   if (line.status === 'expired' || lapse?.status === 'expired') return 'Its approval expired.';
-  if (lapse !== undefined) return 'It had not been approved when the run ended.';
-  const voided = run.status === 'cancelled' || readText(line.reason) === VOIDED;
-  return voided && line.policy !== null ? 'It was approved, and cancelling the run voided that.' : undefined;
+  return lapse?.status === 'failed' ? 'It had not been approved when the run ended.' : lapse?.reason;
 }
 
 /** This reads the line's preview, so it is called before a transaction and never in one. */
-export async function fateOf({ db, config }: Gate, run: RunRow, line: LineWithEffect): Promise<Fate> {
+export async function fateOf(
+  { db, config }: Gate,
+  run: RunRow,
+  line: LineWithEffect,
+  overtaken: string | undefined,
+): Promise<Fate> {
   const status = statusOf(line);
   if (status === 'unknown' || status === 'running') return { line, action: 'held', why: 'Its outcome is not known.' };
   if (!isUnfinished(run, line)) return { line, action: 'reuse', why: `It is ${status}.` };
@@ -56,7 +58,7 @@ export async function fateOf({ db, config }: Gate, run: RunRow, line: LineWithEf
   const holder = await keyHolder(db, line);
   if (holder?.status === 'done') return fail(keyTaken(line, holder));
 
-  let why = await whyAsk(db, run, line, tool);
+  let why = overtaken ?? (await whyAsk(db, line, tool));
   const signed: Fate = {
     line,
     action: 'run',
@@ -117,6 +119,9 @@ export async function reopenEffect(trx: Db, lineId: string): Promise<void> {
 /** The gate asks for all the new revisions together. */
 export async function applyFates(trx: Db, fates: Fate[]): Promise<void> {
   for (const { line, next } of fates) {
+    // Today's tool may be able to find out.
+    if (line.effect_status === 'unknown' && line.same_as === null)
+      await updateEffect(trx, line.id, { recheck_at: Date.now() });
     if (next === undefined) continue;
     await reopenEffect(trx, line.id);
     if (next.revision === line.revision) {

@@ -1,9 +1,16 @@
 import { type ApprovalStatus, hasEnded, type RunEnd, type WaitReason } from '../core/records.ts';
 import { count } from '../core/text.ts';
 import { setApprovalStatus, signaturesOfApproval } from '../store/approvals.ts';
-import { findEffect } from '../store/effects.ts';
+import { findEffect, updateEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
-import { linesOfApproval, type OpenLine, openLines, setLineStatus } from '../store/lines.ts';
+import {
+  linesOfApproval,
+  type OpenLine,
+  openLines,
+  setLineStatus,
+  updateLines,
+  voidSignatures,
+} from '../store/lines.ts';
 import { isPaused } from '../store/pauses.ts';
 import { updateRun } from '../store/runs.ts';
 import { type Db, type LineRow, writeText } from '../store/tables.ts';
@@ -12,9 +19,6 @@ import { audit } from './audit.ts';
 import { hold } from './ledger.ts';
 import { approvedAt, latestOf } from './signatures.ts';
 import type { Tx } from './transaction.ts';
-
-/** The reason of a line whose signatures a cancellation has voided. */
-export const VOIDED = 'The run was cancelled.';
 
 /** Once none of its lines is pending, an approval takes the status that says what people answered. */
 export async function closeIfAnswered(trx: Db, approvalId: string): Promise<void> {
@@ -107,6 +111,15 @@ export function endColumns(end: RunEnd) {
   };
 }
 
+/** Lines whose retry has not begun have failed, as before. */
+async function abandonRetry(tx: Tx, lines: OpenLine[], cancelled: boolean): Promise<void> {
+  await closeLines(tx, lines, 'failed', 'Its retry was stopped before it began.');
+  for (const { id } of lines) {
+    if (cancelled) await updateLines(tx.trx, [id], { voided_at: Date.now() });
+    if (await findEffect(tx.trx, id)) await updateEffect(tx.trx, id, { reopened: 0 });
+  }
+}
+
 /**
  * Ends a run, unless it has ended, and closes every line that has not begun, signed or not. One that was open
  * only for a retry goes back to the end that it had.
@@ -116,7 +129,12 @@ export async function endRun(tx: Tx, end: RunEnd): Promise<void> {
   if (hasEnded(run.status)) return;
   const open = await openLines(trx, run.id);
   const unused = open.filter(({ effect_status }) => effect_status === null);
-  await closeLines(tx, unused, 'cancelled', end.status === 'cancelled' ? VOIDED : 'The run ended first.');
+  const cancelled = end.status === 'cancelled';
+  if (run.prior_end !== null) await abandonRetry(tx, unused, cancelled);
+  else {
+    await closeLines(tx, unused, 'cancelled', cancelled ? 'The run was cancelled.' : 'The run ended first.');
+    if (cancelled) await voidSignatures(trx, run.id);
+  }
   for (const { id } of open.filter(
     ({ effect_status, recheck_at }) => effect_status === 'unknown' && recheck_at !== null,
   )) {

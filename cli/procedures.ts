@@ -4,6 +4,7 @@ import type { PageOptions } from '../client/backend.ts';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import type { Cost, Procedure, ProcedureDetail, ProcedureStatus } from '../core/procedure-records.ts';
 import { count, oneLine } from '../core/text.ts';
+import { listSchedules } from '../store/schedules.ts';
 import { type Flags, note, show, showPage, table } from './output.ts';
 import { withClient } from './with-client.ts';
 
@@ -97,8 +98,14 @@ export const activate = changing('activate');
 export const rollback = changing('rollback');
 
 export function retire(name: string, flags: Acting): Promise<void> {
-  return withClient(flags, async (client) => {
-    show(flags, await client.procedures.retire(name, { as: flags.as }), (retired) => retired.map(summary).join('\n'));
+  return withClient(flags, async (client, { db }) => {
+    const retired = await client.procedures.retire(name, { as: flags.as });
+    show(flags, retired, () => retired.map(summary).join('\n'));
+    for (const row of (await listSchedules(db, { limit: 1000 })).items) {
+      if (!retired.some(({ name, version }) => name === row.procedure_name && version === row.procedure_version))
+        continue;
+      note(`Each run of the schedule ${row.name} will now fail. To stop it: countersign schedules delete ${row.name}`);
+    }
   });
 }
 

@@ -75,7 +75,7 @@ export function effectOperations(backend: Backend): EffectOperations {
           );
         }
         if (!happened && Date.now() < effect.settled_at) {
-          const why = `The last attempt at ${id} could still land until ${isoTime(effect.settled_at)}. Look again after that.`;
+          const why = `The last attempt at ${id} could still land until ${isoTime(effect.settled_at)}. Look again after that. While a worker still waits for the call, that time moves on; restarting the worker ends its wait.`;
           throw new CountersignError('refused', why);
         }
         if (happened) await markDone(tx, effect, JSON.stringify(output ?? null), { by: as });

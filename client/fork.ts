@@ -12,7 +12,7 @@ import { countDecisions, countReads, inheritSteps, inheritTurns, unsealTurn } fr
 import { findRun, newRun } from '../store/runs.ts';
 import { startRun } from '../store/start-run.ts';
 import type { Db, RunRow } from '../store/tables.ts';
-import { findTurn, lastTurn, ownerOfTurn } from '../store/turns.ts';
+import { countUses, findTurn, lastTurn, ownerOfTurn } from '../store/turns.ts';
 import type { Backend } from './backend.ts';
 import { checkAgentName } from './jobs.ts';
 import { deliver } from './relay.ts';
@@ -50,8 +50,7 @@ async function branchOf(db: Db, run: RunRow, from: string): Promise<Branch> {
   if (turn < 1 || turn > furthest) throw invalid(`run ${run.id} can be forked from t1 to t${furthest}`);
   if (position === undefined) return { turn, position };
   const row = await findTurn(db, { runId: run.id, turn });
-  const blocks: { type: string }[] = row?.stop_reason === 'tool_use' ? JSON.parse(row.content) : [];
-  const uses = blocks.filter(({ type }) => type === 'tool_use').length;
+  const uses = row === undefined ? 0 : countUses(row);
   if (position < 1 || position > uses) throw invalid(`turn ${turn} has ${uses} calls that could run`);
   return { turn, position };
 }

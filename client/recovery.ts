@@ -7,7 +7,7 @@ import type { Run } from '../core/records.ts';
 import type { ReplayPlan, ReplaySummary, RunVerification } from '../core/replay-records.ts';
 import { parseArguments } from '../core/schema.ts';
 import { describeRun } from '../store/describe-run.ts';
-import { childrenOf } from '../store/family.ts';
+import { successorOf } from '../store/family.ts';
 import { failedRuns, getRun } from '../store/runs.ts';
 import type { Backend } from './backend.ts';
 import { fork, planFork } from './fork.ts';
@@ -77,9 +77,12 @@ async function replayOneOfMany(
   dryRun: boolean,
   actor: string | undefined,
 ): Promise<void> {
-  const [child] = await childrenOf(backend.db, id);
-  if (child !== undefined) throw new CountersignError('refused', `It was taken up by run ${child}.`);
-  const terminated = (await getRun(backend.db, id)).reason === 'terminated';
+  const run = await getRun(backend.db, id);
+  if (run.status !== 'failed')
+    throw new CountersignError('refused', `Someone else has replayed it, and it is ${run.status}.`);
+  const successor = await successorOf(backend.db, run);
+  if (successor !== undefined) throw new CountersignError('refused', `It was taken up by run ${successor}.`);
+  const terminated = run.reason === 'terminated';
   const plan = dryRun || terminated ? await planReplay(backend, id) : undefined;
   if (terminated && plan?.lines.some(({ action }) => action === 'run')) {
     throw new CountersignError(

@@ -27,7 +27,11 @@ export async function lookUp(backend: Backend, id: string): Promise<{ run: RunRo
   if (run.pruned_at !== null)
     throw new CountersignError('refused', `Run ${id} has been pruned, so nothing is left to go on from.`);
   if (hasEnded(run.status) || (await hasMessage(db, id, ['start', 'reopen']))) return { run, lost: false };
-  return { run, lost: (await temporal.describe(id)) === undefined };
+  if ((await temporal.describe(id)) !== undefined) return { run, lost: false };
+  // Without a worker of this store, it may be another namespace than the run's.
+  if ((await temporal.workers()) > 0) return { run, lost: true };
+  const problem = `Temporal has neither the workflow of run ${id} nor a worker of this store. Check the TEMPORAL_* settings, or start a worker.`;
+  throw new CountersignError('unavailable', problem);
 }
 
 export async function refuseIfAlive(db: Db, run: RunRow, except?: string): Promise<void> {

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { overtakenLines } from '../approvals/overtaken.ts';
 import { applyFates, type Fate, fateOf, withKin } from '../approvals/revive.ts';
 import { transact } from '../approvals/transaction.ts';
 import { endRun } from '../approvals/transitions.ts';
@@ -21,8 +22,8 @@ import {
   unsealTurn,
 } from '../store/rewind.ts';
 import { getRun, procedureOf } from '../store/runs.ts';
-import type { Db, RunRow, ScriptRow } from '../store/tables.ts';
-import { lastTurn } from '../store/turns.ts';
+import type { Db, RunRow, ScriptRow, TurnRow } from '../store/tables.ts';
+import { countUses, lastTurn } from '../store/turns.ts';
 import { type Backend, booksOf, gateOf } from './backend.ts';
 import { checkAgentName } from './jobs.ts';
 import { deliver } from './relay.ts';
@@ -30,9 +31,6 @@ import { LOST, lookUp, refuseIfAlive, reopen, withFamily } from './reopen.ts';
 
 const PREVIEWS_AT_ONCE = 8;
 const PAST_ALL = { turn: 2 ** 31 - 1, position: 0 };
-/** A run that failed for one of these was ended by its last turn, unless that turn has been answered. */
-const BAD_TURNS: RunRow['reason'][] = ['max_tokens', 'refusal', 'unexpected_stop', 'context_window'];
-
 /** Where a run goes on. */
 interface Place {
   /** The last turn that stands, or 0. */
@@ -50,6 +48,10 @@ export async function refuseUnlessRunnable(db: Db, run: RunRow): Promise<void> {
   if (row && !canRun(row)) throw new CountersignError('refused', `${whyItCannotRun(row)} Activate it first.`);
 }
 
+function endedItsRun(turn: TurnRow): boolean {
+  return turn.stop_reason !== 'pause_turn' && countUses(turn) === 0;
+}
+
 async function placeOf(db: Db, run: RunRow): Promise<Place> {
   if (run.kind !== 'agent') {
     const script = await findScript(db, { runId: run.id, ...PROCEDURE_STEP });
@@ -58,8 +60,7 @@ async function placeOf(db: Db, run: RunRow): Promise<Place> {
   }
   const last = await lastTurn(db, run.id);
   if (last === undefined) return { kept: 0, inTurn: false };
-  if (last.results === null && BAD_TURNS.includes(run.reason))
-    return { kept: last.turn - 1, badTurn: last.turn, inTurn: false };
+  if (endedItsRun(last)) return { kept: last.turn - 1, badTurn: last.turn, inTurn: false };
   return { kept: last.turn, inTurn: last.results === null && !run.reason?.endsWith('_limit') };
 }
 
@@ -83,7 +84,13 @@ async function prepare(
   const gate = await gateOf(backend);
   const place = await placeOf(db, run);
   const lines = await linesOfTurn(db, { runId: id, turn: place.kept });
-  return { run, lost, place, fates: await pLimit(PREVIEWS_AT_ONCE).map(lines, (line) => fateOf(gate, run, line)) };
+  const overtaken = await overtakenLines(db, run, lines);
+  return {
+    run,
+    lost,
+    place,
+    fates: await pLimit(PREVIEWS_AT_ONCE).map(lines, (line) => fateOf(gate, run, line, overtaken.get(line.id))),
+  };
 }
 
 async function stepsOf(db: Db, run: RunRow, { kept, badTurn, badScript, inTurn }: Place): Promise<string[]> {
@@ -146,7 +153,13 @@ export async function replay(backend: Backend, id: string, actor: string | undef
     await refuseIfAlive(trx, run);
     const ref = { runId: id, turn: place.kept };
     const now = (await linesOfTurn(trx, ref)).map(statusOf);
-    if (run.reopenings !== read.reopenings || fates.some(({ line }, index) => statusOf(line) !== now[index])) {
+    const overtaken = await overtakenLines(
+      trx,
+      run,
+      fates.filter(({ action }) => action === 'run').map(({ line }) => line),
+    );
+    const stale = ({ line }: Fate, index: number): boolean => statusOf(line) !== now[index] || overtaken.has(line.id);
+    if (run.reopenings !== read.reopenings || fates.some(stale)) {
       throw new CountersignError(
         'refused',
         `Run ${id} has changed while its replay was being prepared. Look at it again.`,
@@ -154,7 +167,8 @@ export async function replay(backend: Backend, id: string, actor: string | undef
     }
     const final = await withKin(trx, run, fates);
     await applyFates(trx, final);
-    if (final.some(({ next }) => next !== undefined)) await unsealTurn(trx, ref);
+    // The model is told of its lines as they will stand, after this replay and any retry before it.
+    if (fates.length > 0) await unsealTurn(trx, ref);
     if (place.badTurn !== undefined) await supersedeTurn(trx, run, place.badTurn);
     if (place.badScript !== undefined) await rewindScript(trx, run, place.badScript);
     // No turn rests on it, and it may be the cause: a model that does not exist, say.

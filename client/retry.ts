@@ -1,6 +1,6 @@
 import { audit } from '../approvals/audit.ts';
-import { mayHaveHappened } from '../approvals/kin.ts';
 import { lapseOf } from '../approvals/ledger.ts';
+import { overtakenLines } from '../approvals/overtaken.ts';
 import { changeTool } from '../approvals/policies.ts';
 import { reopenEffect } from '../approvals/revive.ts';
 import type { Tx } from '../approvals/transaction.ts';
@@ -10,31 +10,12 @@ import { CountersignError } from '../core/errors.ts';
 import { hasEnded } from '../core/records.ts';
 import { standingEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
-import { familyOf, linesOfRuns } from '../store/family.ts';
 import { findLine, getLine, openLines, updateLines } from '../store/lines.ts';
 import { enqueue } from '../store/outbox.ts';
 import type { LineRow, OutboxRow } from '../store/tables.ts';
 import type { Backend } from './backend.ts';
 import { deliver } from './relay.ts';
 import { lookUp, refuseIfAlive, reopen, withFamily } from './reopen.ts';
-
-/** A model that was told of the failure may have asked for the same again, and so may a fork. */
-async function successorOf({ trx, run }: Tx, line: LineRow): Promise<string | undefined> {
-  const all = await linesOfRuns(
-    trx,
-    (await familyOf(trx, run)).map(({ id }) => id),
-  );
-  const calls = new Set(all.filter(({ id }) => id === line.id).map(({ call_hash }) => call_hash));
-  const other = all.find(
-    (each) =>
-      calls.has(each.call_hash) &&
-      (each.run_id !== run.id || each.turn > line.turn) &&
-      (mayHaveHappened(each) || (each.effect_status === null && ['pending', 'approved'].includes(each.status))),
-  );
-  return (
-    other && `The same change has been asked for since, as ${other.id} in run ${other.run_id}, and would happen twice.`
-  );
-}
 
 async function obstacleTo(tx: Tx, config: CheckedConfig, line: LineRow): Promise<string | undefined> {
   const { trx, run } = tx;
@@ -53,7 +34,7 @@ async function obstacleTo(tx: Tx, config: CheckedConfig, line: LineRow): Promise
   if (!hasEnded(run.status) && (await openLines(trx, run.id)).length === 0) {
     return 'Its run is at work, and may deal with it. Try again when it waits or has ended.';
   }
-  return successorOf(tx, line);
+  return (await overtakenLines(trx, run, [line])).get(line.id);
 }
 
 /** Clears one failed line for another attempt. A run that has ended is opened for that line alone. */

@@ -1,15 +1,47 @@
 import { z } from 'zod';
 import type { CheckedConfig } from '../core/config.ts';
 import { messageOf } from '../core/errors.ts';
-import { isPlainJson } from '../core/json.ts';
+import { isPlainJson, type Json } from '../core/json.ts';
 import { versionName } from '../core/procedure-records.ts';
-import { type JsonSchema, type Parsed, parseWith } from '../core/schema.ts';
+import { type JsonSchema, type Parsed, parseWith, type Schema } from '../core/schema.ts';
 import { MIB } from '../core/script-limits.ts';
 import { clip } from '../core/text.ts';
 import type { ProcedureRow } from '../store/procedure-tables.ts';
 
 const LARGEST_INPUT_BYTES = 4 * MIB;
 const CHECK_TIMEOUT_MS = 30_000;
+
+/** What was given, in its order of keys, which a script can see; then what the schema has added. */
+function withDefaults(given: Json, parsed: Json, path: string): Json {
+  if (given === parsed) return given;
+  const alike = Object(given) === given && Object(parsed) === parsed && Array.isArray(given) === Array.isArray(parsed);
+  // Only the schema's JSON form is part of a version, and that shows no transform.
+  if (!alike || (Array.isArray(given) && given.length !== Object(parsed).length)) {
+    throw new Error(
+      `${path.slice(1)}: its schema changes this value. A procedure's input may only check and give defaults; do the rest in run`,
+    );
+  }
+  const [from, to]: Record<string, Json>[] = [Object(given), Object(parsed)];
+  if (Array.isArray(given))
+    return given.map((item, index) => withDefaults(item, to?.[index] ?? null, `${path}[${index}]`));
+  const keys = Object.keys({ ...from, ...to }).filter((key) => to?.[key] !== undefined);
+  return Object.fromEntries(
+    keys.map((key) => [key, withDefaults(from?.[key] ?? to?.[key] ?? null, to?.[key] ?? null, `${path}.${key}`)]),
+  );
+}
+
+/** Gives what the script is to have as its `input`, as JSON. */
+export async function fitInput(schema: Schema, input: Json): Promise<Parsed<string>> {
+  try {
+    const parsed = await parseWith(schema, input, CHECK_TIMEOUT_MS);
+    if (!parsed.ok) return parsed;
+    if (!isPlainJson(parsed.value))
+      return { ok: false, problem: 'its schema turns it into something other than plain JSON' };
+    return { ok: true, value: JSON.stringify(withDefaults(input, parsed.value, '')) };
+  } catch (error) {
+    return { ok: false, problem: messageOf(error) };
+  }
+}
 
 /** Gives the parameters as JSON. A version that the config lists is checked by its own schema, refinements and all. */
 export async function parseParameters(
@@ -36,11 +68,8 @@ export async function parseParameters(
       return invalid(`${clip(stray, 100)}: there is no such parameter. It has ${known.join(', ') || 'none'}`);
 
     const own = config.procedures.get(versionName(row))?.input;
-    const parsed = await parseWith(own ?? z.fromJSONSchema(stored), input, CHECK_TIMEOUT_MS);
-    if (!parsed.ok) return invalid(parsed.problem);
-    if (!isPlainJson(parsed.value)) return invalid('its schema turns it into something other than plain JSON');
-    // An inferred schema changes nothing but the order of keys, which a script can see.
-    return { ok: true, value: JSON.stringify(own ? parsed.value : input) };
+    const fitted = await fitInput(own ?? z.fromJSONSchema(stored), input);
+    return fitted.ok ? fitted : invalid(fitted.problem);
   } catch (error) {
     return invalid(messageOf(error));
   }

@@ -20,13 +20,14 @@ function commonestName(scripts: ScriptRow[]): string {
   return names.reduce((best, name) => (uses(name) > uses(best) ? name : best));
 }
 
-/** Another agent may have the name. Then this one's is added. */
+/** The agent's name is added if another agent has this one, or if the config numbers its versions. */
 async function claimName(trx: Db, wanted: string, agent: string): Promise<string> {
   for (let round = 0; ; round++) {
     const suffix =
       round === 0 ? '' : `_${agent.toLowerCase().replaceAll('-', '_').slice(0, 24)}${round > 1 ? round : ''}`;
     const name = wanted.slice(0, 64 - suffix.length) + suffix;
-    if ((await lockName(trx, name, agent)) === agent) return name;
+    if ((await lockName(trx, name, agent)) !== agent) continue;
+    if ((await versionsWhere(trx, { name })).every(({ origin }) => origin === 'promoted')) return name;
   }
 }
 

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Agent } from '../core/agent.ts';
 import { holdsHandle } from '../core/handles.ts';
 import { derivedId } from '../core/ids.ts';
@@ -6,17 +7,18 @@ import { findScript, scriptSteps } from '../store/calls.ts';
 import { insertSighting, lockCandidate } from '../store/candidates.ts';
 import type { ProcedureRow } from '../store/procedure-tables.ts';
 import { versionsWhere } from '../store/procedures.ts';
-import type { Db, RunRow, ScriptRow } from '../store/tables.ts';
+import type { Db, JsonText, RunRow, ScriptRow } from '../store/tables.ts';
 import { driftOf } from './contracts.ts';
 import { type Shape, shapeOf } from './syntax/shape.ts';
 
-/** Whether a version can already do what a script with these literals did. */
-function covers(row: ProcedureRow, agent: Agent, literals: Json[]): boolean {
+/** Whether a version can already do what a script with these literals and this input did. */
+function covers(row: ProcedureRow, agent: Agent, literals: Json[], input: JsonText): boolean {
   const fixed: Json[] = JSON.parse(row.fixed);
   const fits = fixed.every(
     (value, slot) => value === null || canonicalJson(value) === canonicalJson(literals[slot] ?? null),
   );
-  return fits && driftOf(row, agent) === undefined;
+  const takes = z.fromJSONSchema({ ...JSON.parse(row.parameters), required: [] }).safeParse(JSON.parse(input)).success;
+  return fits && takes && driftOf(row, agent) === undefined;
 }
 
 /**
@@ -37,7 +39,10 @@ export async function recognise(db: Db, run: RunRow, agent: Agent, format: numbe
   for (const [id, { script, shape }] of last) {
     await db.transaction().execute(async (trx) => {
       await lockCandidate(trx, { id, agent: run.agent, name: script.name, needed: agent.promotion.after });
-      if ((await versionsWhere(trx, { candidate_id: id })).some((row) => covers(row, agent, shape.literals))) return;
+      if (
+        (await versionsWhere(trx, { candidate_id: id })).some((row) => covers(row, agent, shape.literals, script.input))
+      )
+        return;
       const { turn, position } = script;
       await insertSighting(trx, { candidate_id: id, run_id: run.id, turn, position, seen_at: Date.now() });
     });

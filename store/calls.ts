@@ -131,6 +131,17 @@ export function scriptSteps(db: Db, runId: string): Promise<Pick<ScriptRow, 'tur
     .execute();
 }
 
+export function procedureCalls(
+  db: Db,
+  runId: string,
+): Promise<Pick<ScriptRow, 'turn' | 'position' | 'name' | 'procedure_version'>[]> {
+  const query = db
+    .selectFrom('scripts')
+    .select(['turn', 'position', 'name', 'procedure_version'])
+    .where('run_id', '=', runId);
+  return query.where('procedure_version', 'is not', null).orderBy('turn').orderBy('position').execute();
+}
+
 const JOURNAL_PAGE = 256;
 
 /** A script's journal as the sandbox takes it, a page at a time. */

@@ -107,3 +107,17 @@ export async function listEffects(
   const rows = await newestFirst(db, query, { table: 'effects', time: 'started_at', id: 'line_id' }, paging);
   return toPage(rows.map(toEffect), paging.limit, ({ id }) => id);
 }
+
+/** The effects of ended runs that are past their lease, or that wait for a second look. */
+export function orphanedEffects(db: Db, leaseBefore: number, limit: number): Promise<EffectRow[]> {
+  return db
+    .selectFrom('effects')
+    .innerJoin('runs', 'runs.id', 'run_id')
+    .selectAll('effects')
+    .where('effects.status', 'in', ['running', 'unknown'])
+    .where('runs.ended_at', 'is not', null)
+    .where('lease_until', '<', leaseBefore)
+    .where((eb) => eb.or([eb('effects.status', '=', 'running'), eb('recheck_at', 'is not', null)]))
+    .limit(limit)
+    .execute();
+}

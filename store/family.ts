@@ -1,4 +1,5 @@
 import { type EffectStatus, type GateStatus, LIVE_STATUSES } from '../core/records.ts';
+import { inBatches } from './batches.ts';
 import type { Db, JsonText, RunRow } from './tables.ts';
 
 // A family is a run with all its forks and fallbacks. At most one of them is alive at a time.
@@ -36,6 +37,17 @@ export function liveMember(db: Db, run: Member): Promise<RunRow | undefined> {
   return members(db, run).selectAll().where('status', 'in', LIVE_STATUSES).executeTakeFirst();
 }
 
+/** The job is no longer this run's if a relative began after it or completed after its end, or its schedule has gone on. */
+export async function successorOf(db: Db, run: RunRow): Promise<string | undefined> {
+  const later = (await familyOf(db, run)).findLast(
+    ({ created_at, status, ended_at }) =>
+      created_at > run.created_at || (status === 'completed' && (ended_at ?? 0) > (run.ended_at ?? 0)),
+  );
+  if (later !== undefined || run.schedule === null) return later?.id;
+  const query = db.selectFrom('runs').select('id').where('schedule', '=', run.schedule);
+  return (await query.where('created_at', '>', run.created_at).limit(1).executeTakeFirst())?.id;
+}
+
 export async function childrenOf(db: Db, runId: string): Promise<string[]> {
   const rows = await db.selectFrom('runs').select('id').where('parent_id', '=', runId).orderBy('created_at').execute();
   return rows.map(({ id }) => id);
@@ -50,21 +62,39 @@ export interface KinLine {
   status: GateStatus;
   reason: JsonText | null;
   same_as: string | null;
+  asked_at: number;
   effect_status: EffectStatus | null;
+  /** When the effect last changed. */
+  effect_at: number | null;
+  reopened: 0 | 1 | null;
+}
+
+function kinLines(db: Db) {
+  return db
+    .selectFrom('lines')
+    .leftJoin('effects', 'line_id', 'lines.id')
+    .select(['lines.id', 'lines.run_id', 'turn', 'call_hash', 'lines.status', 'lines.reason', 'same_as'])
+    .select(['asked_at', 'effects.status as effect_status', 'updated_at as effect_at', 'reopened']);
 }
 
 /** In the order in which they were proposed. */
 export function linesOfRuns(db: Db, runIds: string[]): Promise<KinLine[]> {
-  return db
-    .selectFrom('lines')
+  return kinLines(db)
     .innerJoin('runs', 'runs.id', 'lines.run_id')
-    .leftJoin('effects', 'line_id', 'lines.id')
-    .select(['lines.id', 'lines.run_id', 'turn', 'call_hash', 'lines.status', 'lines.reason', 'same_as'])
-    .select('effects.status as effect_status')
     .where('lines.run_id', 'in', runIds)
     .orderBy('runs.created_at')
     .orderBy('turn')
     .orderBy('position')
     .orderBy('seq')
     .execute();
+}
+
+/** Every revision of each line, in any run, that has or has had one of these hashes. */
+export async function linesEqualTo(db: Db, calls: string[]): Promise<KinLine[]> {
+  const pages: KinLine[][] = [];
+  await inBatches(calls, async (batch) => {
+    const ids = db.selectFrom('lines as equal').select('equal.id').where('equal.call_hash', 'in', batch);
+    pages.push(await kinLines(db).where('lines.id', 'in', ids).execute());
+  });
+  return pages.flat();
 }

@@ -15,7 +15,7 @@ function joinEffects(db: Db) {
     join
       .on('line_id', '=', (eb) => eb.fn.coalesce('same_as', 'id'))
       .on('lines.status', '!=', 'superseded')
-      .on('reopened', '=', 0),
+      .on((eb) => eb('reopened', '=', 0).or('same_as', 'is not', null)),
   );
 }
 
@@ -67,6 +67,15 @@ export async function updateLines(trx: Db, ids: string[], change: Partial<LineRo
   await inBatches(ids, (batch) =>
     trx.updateTable('lines').set(change).where('id', 'in', batch).where('status', '!=', 'superseded').execute(),
   );
+}
+
+export async function voidSignatures(trx: Db, runId: string): Promise<void> {
+  await trx
+    .updateTable('lines')
+    .set({ voided_at: Date.now() })
+    .where('run_id', '=', runId)
+    .where('voided_at', 'is', null)
+    .execute();
 }
 
 /** The calls that a person has turned down in this run, by rejecting or by editing them: the reason, by hash. */

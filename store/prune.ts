@@ -1,4 +1,5 @@
 import { removeSightings } from './candidates.ts';
+import { pruneFiles } from './files.ts';
 import type { Db, RunRow } from './tables.ts';
 
 /** The first runs of families that may be old enough, in the order of their ids. */
@@ -66,6 +67,7 @@ export async function pruneRun(trx: Db, runId: string): Promise<void> {
     .execute();
   await removeApprovals(trx, runId);
   await removeSightings(trx, runId);
+  await pruneFiles(trx, runId);
   for (const table of ['scripts', 'calls', 'prompts', 'events', 'alerts', 'outbox'] as const) {
     await trx
       .deleteFrom(table)

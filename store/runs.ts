@@ -95,7 +95,25 @@ function needingAttention(db: Db) {
     .where('failed.pruned_at', 'is', null)
     .where((eb) =>
       eb.not(
-        eb.exists(eb.selectFrom('runs as child').select('child.id').whereRef('child.parent_id', '=', 'failed.id')),
+        eb.exists(
+          eb
+            .selectFrom('runs as later')
+            .select('later.id')
+            .where('later.root_id', '=', eb.fn.coalesce('failed.root_id', 'failed.id'))
+            .whereRef('later.created_at', '>', 'failed.created_at'),
+        ),
+      ),
+    )
+    .where((eb) =>
+      eb.not(
+        eb.exists(
+          eb
+            .selectFrom('runs as root')
+            .select('root.id')
+            .whereRef('root.id', '=', 'failed.root_id')
+            .where('root.status', '=', 'completed')
+            .whereRef('root.ended_at', '>', 'failed.ended_at'),
+        ),
       ),
     );
   const unknown = db

@@ -169,6 +169,8 @@ export interface LineRow extends StepColumns {
   retry_at: Time | null;
   /** For a `matched` line: the line of a related run whose effect is this one's too. */
   same_as: string | null;
+  /** Set by a cancellation. From then on, this revision's signatures start nothing. */
+  voided_at: Time | null;
 }
 
 /** What one approver is asked in one approval. */

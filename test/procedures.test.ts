@@ -1,7 +1,7 @@
 import { defineConfig, defineProcedure, ToolError, z } from 'countersign';
 import { describe, expect, test } from 'vitest';
-import { books, obey, office } from './support/procedures.ts';
-import { APPROVER, bank, calls, historiesOf, latch, pay, reader, temporalClient, told } from './support/stack.ts';
+import { books, job, obey, office, turns } from './support/procedures.ts';
+import { APPROVER, bank, call, calls, historiesOf, latch, pay, reader, temporalClient, told } from './support/stack.ts';
 
 const payDue = defineProcedure({
   name: 'pay_due',
@@ -59,6 +59,28 @@ describe('a procedure that the config lists', () => {
     await stack.procedures.rollback('pay_due');
     stack = await restart(stack, { tools }, { ...edited, version: 2 });
     expect(await stack.listed()).toEqual(['pay_due@2 inactive', 'pay_due@1 active']);
+  });
+
+  test('keeps its name and the order of its input, and cannot transform that', async () => {
+    const input = z.object({
+      q: z.object({ a: z.int(), b: z.int(), c: z.int().default(3) }),
+      times: z
+        .int()
+        .transform((n) => n * 100)
+        .optional(),
+    });
+    const stack = await withProcedure(books(), { ...payDue, input, run: ({ input }) => Object.keys(input.q).join('') });
+    expect((await stack.perform('pay_due', { q: { b: 1, a: 2 } })).result).toBe('bac');
+    await expect(stack.perform('pay_due', { q: { b: 1, a: 2 }, times: 5 })).rejects.toThrow(
+      'times: its schema changes this value',
+    );
+
+    const code = 'return input.most ?? 2';
+    await stack.do(turns(job(code)));
+    await stack.reaches('pay_due@1 active', 'pay_due 1/3');
+    expect((await stack.procedures.promote('pay_due')).id).toBe('pay_due_clerk@1');
+    await stack.do(turns(job(code, 'pay_due', { most: 1 })));
+    await stack.reaches('pay_due@1 active', 'pay_due_clerk@1 active', 'pay_due 1/3');
   });
 
   test.for([
@@ -208,6 +230,37 @@ describe('a run with a line that failed', () => {
     expect([(await stack.runs.wait(failed.id)).status, ids(state.paid)]).toEqual(['completed', ['a', 'b']]);
   });
 
+  test.for([
+    ['its fallback has paid it in two parts', 'agent', 'in another form'],
+    ['the next run has paid it', undefined, 'would happen twice'],
+  ])('needs a new signature once %s', async ([, fallback, why]) => {
+    const state = closedAccount();
+    const replies = (talk) => (talk.turn === 1 ? calls(pay('b', 120), pay('b', 80)) : obey(talk));
+    const stack = await withProcedure({ tools: state.tools, replies, agent: { promotion: { fallback } } });
+    const { id, childIds } = await stack.perform('pay_due', {}, { except: [1, 3] });
+    state.closed = false;
+    await (fallback ? stack.see(childIds[0]) : stack.perform('pay_due', {}, { except: [1, 3] }));
+    await expect(stack.effects.retry((await stack.effects.list({ runId: id })).items[0].id)).rejects.toThrow(why);
+    await stack.runs.replay(id);
+    expect((await stack.pending(id)).lines).toMatchObject([{ reason: expect.stringContaining(why) }]);
+    expect(state.paid.reduce((sum, { cents }) => sum + cents, 0)).toBe(200);
+  });
+
+  test('counts against a procedure that the agent called', async () => {
+    const stack = await withProcedure({ tools: closedAccount().tools, agent: { promotion: { suspendAfter: 2 } } });
+    await stack.perform('pay_due');
+    await stack.do(turns(call('procedure_pay_due')));
+    await stack.reaches('pay_due@1 suspended');
+  });
+
+  test('has completed if a key stopped the line because it is paid', async () => {
+    const { tools, paid } = books({ key: ({ id }) => id });
+    const stack = await withProcedure({ tools, agent: { promotion: { suspendAfter: 1, fallback: 'agent' } } });
+    await stack.perform('pay_due', { least: 300 });
+    expect(await stack.perform('pay_due')).toMatchObject({ status: 'completed', lines: { done: 2, failed: 1 } });
+    expect(ids(paid)).toEqual(['a', 'b', 'c']);
+  });
+
   test.for(['retry', 'replay'])('completes after a %s, on the signature that it has', async (how) => {
     const state = closedAccount();
     const stack = await withProcedure({ tools: state.tools });
@@ -302,6 +355,18 @@ describe('a schedule', () => {
     const handle = await inTemporal(name);
     await expect.poll(async () => (await handle.describe()).info.numActionsTaken).toBeGreaterThan(2);
     expect((await stack.runs.list()).items).toHaveLength(1);
+    await stack.schedules.delete(name);
+  });
+
+  test('hands the runs of a suspended version to the agent, and not those of a retired one', async () => {
+    const stack = await withProcedure({ tools: [], agent: { promotion: { fallback: 'agent', suspendAfter: 1 } } });
+    const name = `broken${Date.now()}`;
+    await stack.schedules.create({ name, cron: EVERY_SECOND, procedure: 'pay_due' });
+    const latest = async (text) =>
+      (await stack.runs.list({ procedure: 'pay_due' })).items.find(({ error }) => error?.includes(text));
+    await expect.poll(() => latest('is suspended')).toMatchObject({ childIds: [expect.any(String)] });
+    await stack.procedures.retire('pay_due');
+    await expect.poll(() => latest('is retired')).toMatchObject({ reason: 'procedure_unavailable', childIds: [] });
     await stack.schedules.delete(name);
   });
 

@@ -304,6 +304,143 @@ describe('a retry', () => {
   });
 });
 
+describe('an old signature', () => {
+  /** A bank that refuses while it is `down`, with effects that a pause can hold back. */
+  async function shaky(overrides = {}, options = {}) {
+    const state = { down: false, paid: [] };
+    const run = (payment) => {
+      if (state.down) throw new ToolError('The bank is down.');
+      state.paid.push(payment);
+    };
+    const stack = await office({ tools: [bank({ run, ...overrides }).tool], ...options });
+    const failed = async (runId) =>
+      (await stack.effects.list({ runId, status: 'failed' })).items.map(({ id }) => id).reverse();
+    /** Approves the run's request, and stops the run before its line can begin. */
+    const stopSigned = async (id, stop = terminate) => {
+      await stack.effects.pause();
+      await stack.approve(id);
+      await stop(id);
+      await stack.runs.wait(id);
+      await stack.effects.resume();
+    };
+    return Object.assign(state, { stack, failed, stopSigned });
+  }
+
+  test('does not pay what an equal line has paid since, by retry or by replay, nor what has been rejected since', async () => {
+    const state = await shaky();
+    const { stack, failed, paid } = state;
+    state.down = true;
+    const twice = await stack.do(turns(pay('a'), pay('a')));
+    const rejected = await stack.start(turns(pay('b'), pay('b')));
+    const stopped = await stack.start(turns(pay('c'), pay('c')));
+    for (const id of [rejected, stopped]) {
+      await stack.approve(id);
+      await expect.poll(async () => (await stack.runs.get(id)).lines).toEqual({ failed: 1, pending: 1 });
+    }
+    await stack.see(rejected, { decision: 'reject' });
+    await state.stopSigned(stopped);
+    state.down = false;
+
+    const [first, second] = await failed(twice.id);
+    await stack.runs.wait((await stack.effects.retry(first)).id);
+    await expect(stack.effects.retry(second)).rejects.toThrow('would happen twice');
+    await expect(stack.effects.retry((await failed(rejected))[0])).rejects.toThrow('has been rejected since');
+    await stack.runs.wait((await stack.effects.retry((await failed(stopped))[0])).id);
+    await stack.runs.replay(stopped);
+    expect((await stack.pending(stopped)).lines).toMatchObject([
+      { reason: expect.stringContaining('Possible duplicate') },
+    ]);
+    expect(ids(paid)).toEqual(['a', 'c']);
+  });
+
+  test('gives way to what a fork has paid or had rejected, also after an edit', async () => {
+    const { stack, stopSigned, paid } = await shaky({ editable: ['cents'] });
+    for (const [decision, action] of [
+      ['approve', 'reuse'],
+      ['reject', 'ask'],
+    ]) {
+      const id = await stack.start(turns(pay(decision)));
+      await stack.approvals.edit((await stack.pending(id)).id, { as: APPROVER, line: 1, values: { cents: 80 } });
+      await stopSigned(id);
+      await stack.see((await stack.runs.replay(id, { from: 't1' })).id, { decision });
+      expect((await stack.runs.planReplay(id)).lines).toMatchObject([{ action }]);
+      await stack.runs.replay(id);
+      await stack.runs.wait(id, { until: 'waiting' });
+    }
+    expect(paid).toEqual([{ id: 'approve', cents: 100 }]);
+  });
+
+  test('stays void after a cancellation, whatever a replay makes of its line', async () => {
+    let gone = false;
+    const preview = () => (gone ? Promise.reject(new ToolError('No such payee.')) : 'Payee');
+    const { stack, stopSigned, paid } = await shaky({ preview });
+    const id = await stack.start(turns(pay('a')));
+    const [line] = (await stack.pending(id)).lines;
+    await stopSigned(id, stack.runs.cancel);
+    gone = true;
+    await stack.runs.replay(id);
+    expect((await stack.runs.wait(id)).lines).toEqual({ failed: 1 });
+    gone = false;
+    await expect(stack.effects.retry(line.id)).rejects.toThrow('voided');
+    expect(paid).toEqual([]);
+  });
+
+  test('outlasts a retry that was stopped, and a replay tells the model of one that worked', async () => {
+    const model = faulty(2);
+    const state = await shaky({}, { replies: model.replies });
+    const { stack } = state;
+    state.down = true;
+    const { id } = await stack.do(turns(pay('a')));
+    const [line] = await state.failed(id);
+    await stack.effects.pause();
+    await stack.effects.retry(line);
+    await terminate(id);
+    expect(await stack.runs.wait(id)).toMatchObject({ reason: 'model_error', lines: { failed: 1 } });
+    await stack.effects.resume();
+    [state.down, model.broken] = [false, false];
+    await stack.runs.wait((await stack.effects.retry(line)).id);
+    await stack.runs.replay(id);
+    expect(told(await stack.runs.wait(id))[0].json.status).toBe('done');
+  });
+});
+
+test('an effect that its run has left behind is held, and an operator is told', async () => {
+  const [begun, proceed] = [latch(), latch()];
+  const run = async () => {
+    begun.open();
+    await proceed.opened;
+    throw new Error('The connection was reset.');
+  };
+  const stack = await office({ tools: [bank({ run }).tool] });
+  const id = await stack.start(turns(pay('a')));
+  await stack.approve(id);
+  await begun.opened;
+  await stack.runs.cancel(id);
+  proceed.open();
+  expect((await stack.alert()).text).toMatch(/its run has ended[\s\S]*connection was reset/);
+  // As a killed worker would leave it.
+  await (await stack.db()).updateTable('effects').set({ status: 'running', attempt: 2, lease_until: 1 }).execute();
+  expect((await stack.alert()).text).toContain('stopped before it recorded the outcome');
+});
+
+test('an answer that the model gives after a replay is not taken for the replayed run', async () => {
+  const [asked, answer] = [latch(), latch()];
+  let expiresAfter = '1s';
+  const replies = async (talk) => {
+    if (talk.turn === 2 && expiresAfter === '1s') await Promise.all([asked.open(), answer.opened]);
+    return obey(talk);
+  };
+  const { tool, paid } = bank({ approval: () => ({ approvers: [APPROVER], expiresAfter }) });
+  const stack = await office({ tools: [tool], replies });
+  const id = await stack.start(turns(pay('a')));
+  await asked.opened;
+  expiresAfter = '1d';
+  await stack.runs.cancel(id);
+  await stack.runs.replay(id);
+  answer.open();
+  expect([told(await stack.see(id))[0].json.status, ids(paid)]).toEqual(['done', ['a']]);
+});
+
 test('many failed runs are replayed with a summary, and a terminated run is found as failed', async () => {
   const model = faulty(1);
   const stack = await office({ tools: [bank().tool], replies: model.replies });
@@ -322,7 +459,15 @@ test('many failed runs are replayed with a summary, and a terminated run is foun
     .toEqual(['terminated', 'model_error', 'model_error']);
   expect((await stack.runs.list({ until: '1970-01-01' })).items).toHaveLength(1);
 
-  const summary = { replayed: [...failed, stopped], skipped: [] };
+  model.broken = true;
+  const forked = (await stack.run()).id;
+  const sibling = (await stack.runs.wait((await stack.runs.replay(forked, { from: 't1' })).id)).id;
+  model.broken = false;
+  await stack.runs.wait((await stack.runs.replay(forked, { from: 't1' })).id);
+  expect((await stack.runs.list({ attention: true, since: '1h' })).items).toHaveLength(3);
+
+  const skipped = [forked, sibling].map((id) => ({ id, why: expect.stringContaining('taken up') }));
+  const summary = { replayed: [...failed, stopped], skipped };
   expect(await stack.runs.replayFailed({ since: '24h', dryRun: true })).toEqual(summary);
   expect(await stack.runs.replayFailed({ since: '24h', rate: 20 })).toEqual(summary);
   for (const id of summary.replayed) expect((await stack.see(id)).status).toBe('completed');
@@ -379,7 +524,8 @@ test("pruning removes old runs' content, and keeps ids, ledger keys and the audi
   const db = await stack.db();
   await db.updateTable('lines').set({ preview: 'null' }).execute();
   const task = turns(job(`await tools.look(); propose.pay({ id: '${SECRET}', cents: 1 }); return '${SECRET}'`));
-  const old = await stack.do(task, { reason: SECRET });
+  const files = [{ name: `${SECRET}.txt`, content: SECRET }];
+  const old = await stack.see(await stack.start(task, { files }), { reason: SECRET });
   await stack.reaches('pay_due 1/3');
   await stack.nextMail(({ text }) => text.includes('You approved') && text.includes(old.id));
   expect(await stack.runs.prune({ olderThan: '1h' })).toEqual({ pruned: 0, kept: 0 });
@@ -391,7 +537,7 @@ test("pruning removes old runs' content, and keeps ids, ledger keys and the audi
     if (JSON.stringify(await db.selectFrom(name).selectAll().execute()).includes(SECRET)) holders.push(name);
   }
   expect([holders, await stack.listed()]).toEqual([['audit'], []]);
-  expect(await stack.runs.start({ agent: 'clerk', task, id: old.id })).toMatchObject({
+  expect(await stack.runs.start({ agent: 'clerk', task, files, id: old.id })).toMatchObject({
     status: 'completed',
     modelCalls: 2,
     prunedAt: expect.any(String),

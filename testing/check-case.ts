@@ -1,12 +1,10 @@
 import { CountersignError } from '../core/errors.ts';
 import type { ProcedureDefinition } from '../core/procedure.ts';
 import type { RecordedCase } from '../core/recording.ts';
-import { parseWith } from '../core/schema.ts';
 import { sourceOf } from '../promotion/listed.ts';
+import { fitInput } from '../promotion/parameters.ts';
 import { rerun } from '../sandbox/rerun.ts';
 import { withSandbox } from '../sandbox/with-sandbox.ts';
-
-const CHECK_TIMEOUT_MS = 30_000;
 
 /**
  * Runs a procedure in the sandbox, with a recorded case in place of its tools. Throws unless it makes the same
@@ -16,11 +14,11 @@ export async function checkCase(
   procedure: ProcedureDefinition,
   { runId, input, calls, ...rest }: RecordedCase,
 ): Promise<void> {
-  const parsed = await parseWith(procedure.input, input, CHECK_TIMEOUT_MS);
+  const parsed = await fitInput(procedure.input, input);
   const recording = { ...rest, code: sourceOf(procedure).source, journal: [calls] };
   const difference = parsed.ok
     ? await withSandbox((sandbox) =>
-        rerun(sandbox, { ...recording, input: JSON.stringify(parsed.value) }, { tools: new Map(), scripts: null }),
+        rerun(sandbox, { ...recording, input: parsed.value }, { tools: new Map(), scripts: null }),
       )
     : `It refuses its input: ${parsed.problem}.`;
   if (difference !== undefined)

@@ -13,6 +13,7 @@ import type { SignInRow } from '../store/schema/console.ts';
 import { dueSignIns } from '../store/sessions.ts';
 import type { AlertRow, NoticeRow } from '../store/tables.ts';
 import { Cleanup } from './cleanup.ts';
+import { watchOrphans } from './orphans.ts';
 import { startSweep } from './sweep.ts';
 
 export interface ChoreOptions {
@@ -60,6 +61,7 @@ export function startChores(backend: Backend, options: ChoreOptions): Promise<{ 
     cleanup.add(drain({ name: 'sign-in mail', pollMs: 500, batch: 5, ...signIns }, log).stop);
     const stopped = { due: () => syncStopped(backend).then(() => []), handle: async () => {} };
     cleanup.add(drain({ name: 'list of stopped workflows', pollMs: 30_000, batch: 1, ...stopped }, log).stop);
+    cleanup.add(watchOrphans(gate, log).stop);
     cleanup.add(startSweep(gate, log).stop);
     return { stop: () => cleanup.run() };
   });

@@ -10,6 +10,8 @@ export const OPERATIONS = `
   create index runs_by_root on runs (root_id) where root_id is not null;
   alter table turns add column inherited integer not null default 0;
   alter table lines add column same_as text;
+  alter table lines add column voided_at bigint;
+  create index lines_by_call on lines (call_hash);
   alter table effects add column reopened integer not null default 0;
   create index outbox_by_run on outbox (run_id);
 
