@@ -18,9 +18,12 @@ export {
 } from './core/procedure.ts';
 export type { Procedure, ProcedureDetail, Schedule } from './core/procedure-records.ts';
 export type { Approval, AuditEntry, Effect, Line, Page, Run, RunEvent, TraceEntry } from './core/records.ts';
+export type { ReplayPlan, RunVerification } from './core/replay-records.ts';
 export { sensitive } from './core/sensitive.ts';
 export type { Skill } from './core/skill.ts';
+export type { Token } from './core/tokens.ts';
 export { defineTool, type EffectContext, type ToolContext, type ToolDefinition } from './core/tool.ts';
+export type { WebhookConfig, WebhookEvent } from './core/webhooks.ts';
 export { loadSkills } from './files/skills.ts';
 
 /** The operations of the command line, for programs. Close it when you are done. */

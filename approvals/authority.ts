@@ -2,6 +2,7 @@ import { type Channel, hasEnded } from '../core/records.ts';
 import { hasAuthority } from '../core/seats.ts';
 import { formatTime } from '../core/text.ts';
 import { decisionsOf, getApproval, requestsOf } from '../store/approvals.ts';
+import { requestersOf } from '../store/family.ts';
 import { linesOfApproval } from '../store/lines.ts';
 import { enqueue } from '../store/outbox.ts';
 import { getRun } from '../store/runs.ts';
@@ -75,7 +76,7 @@ async function whyNothingWaits(
         : '';
     return `${approver} already ${pastTense(own.verdict)} this on ${formatTime(own.created_at)}.${stop}`;
   }
-  if (approver === run.requested_by) return `${approver} started this run, and so cannot decide its lines.`;
+  if (requestersOf(run).includes(approver)) return `${approver} started this run, and so cannot decide its lines.`;
 
   if (waiting.some(({ signers }) => signers.has(approver))) {
     return 'The lines have changed or moved to another stage since this request was made. Use the newer one.';

@@ -2,6 +2,7 @@ import type { CheckedConfig } from '../core/config.ts';
 import type { Policy } from '../core/policy.ts';
 import { type Circumstances, canBeMet, type Delegation, isApproved, type Progress, signersOf } from '../core/seats.ts';
 import { storedDelegations } from '../store/delegations.ts';
+import { requestersOf } from '../store/family.ts';
 import type { Db, LineRow, RunRow, SignatureRow } from '../store/tables.ts';
 import { policyOf, progressOn } from './signatures.ts';
 
@@ -20,7 +21,7 @@ export async function delegationsOf(db: Db, config: CheckedConfig): Promise<Dele
 
 export async function circumstancesOf(db: Db, config: CheckedConfig, run: RunRow): Promise<Circumstances> {
   const delegations = await delegationsOf(db, config);
-  return { now: Date.now(), requester: run.requested_by, delegations };
+  return { now: Date.now(), requester: requestersOf(run), delegations };
 }
 
 /** Works out where lines stand. Most lines of a batch share policy and signers, and so share the work. */

@@ -36,7 +36,7 @@ function linesOf({ id, status, created_at }: RunRow): LineRow[] {
     ...{ id: `${id}-${number}`, revision: 1, run_id: id, turn: 1, position: 1, seq: number, number, approval_id: id },
     ...{ via: 'script', tool: 'pay', input: '{}', raw_input: '{}', preview: 'null', schema_hash: '', call_hash: '' },
     ...{ summary: '"Pay an invoice"', amount: '{"minor":125000,"currency":"EUR"}', edited_by: null, policy, key: null },
-    ...{ reason: null, asked_at: created_at, lapsed_at: 0, retry_at: null, same_as: null },
+    ...{ reason: null, asked_at: created_at, lapsed_at: 0, retry_at: null, same_as: null, voided_at: null },
     status: status === 'waiting' ? 'pending' : 'approved',
     expires_at: created_at + 2 * SPAN_MS,
   }));

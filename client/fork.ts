@@ -95,6 +95,7 @@ async function originFor(
   parent: RunRow,
   { turn, position }: Branch,
   note: string | undefined,
+  by: string | undefined,
 ): Promise<Origin> {
   const firstNew = position === undefined ? turn : turn + 1;
   const inherited = originOf(parent);
@@ -105,7 +106,7 @@ async function originFor(
   return {
     kind: 'fork',
     turn,
-    notes: note === undefined ? notes : [...notes, { turn: firstNew, text: note }],
+    notes: note === undefined ? notes : [...notes, { turn: firstNew, text: note, by }],
     failedCalls,
   };
 }
@@ -132,7 +133,7 @@ export async function fork(backend: Backend, parentId: string, { from, note, id,
     const kin = {
       parent_id: parentId,
       root_id: rootOf(parent),
-      origin: JSON.stringify(await originFor(trx, parent, branch, note)),
+      origin: JSON.stringify(await originFor(trx, parent, branch, note, as)),
     };
     const start = await startRun(
       trx,

@@ -42,6 +42,13 @@ export interface Policy {
   remindEvery: number | null;
 }
 
+/** Who asked for a run. A fork can have several. */
+export type Requester = string | readonly string[] | null;
+
+export function isRequester(person: string, requester: Requester): boolean {
+  return [requester].flat().includes(person);
+}
+
 export type Groups = Readonly<Record<string, readonly string[]>>;
 
 /** One bare address: nothing that a mail library could read as a name, a group or a second recipient. */
@@ -104,7 +111,7 @@ function channelsThatCount(listed: Channel[], signIn: boolean): Channel[] {
 }
 
 /** Whether enough people are left to meet the result is a separate question: see `canBeMet`. */
-export function resolvePolicy(approval: unknown, groups: Groups, requester: string | null): Parsed<Policy> {
+export function resolvePolicy(approval: unknown, groups: Groups, requester: Requester): Parsed<Policy> {
   const shapes = schemas.get(groups) ?? policySchema(groups);
   schemas.set(groups, shapes);
   const shape = 'stages' in Object(approval) ? shapes.staged : shapes.single;
@@ -120,7 +127,7 @@ export function resolvePolicy(approval: unknown, groups: Groups, requester: stri
   if (escalate !== undefined && escalate.after >= expiresAfter) {
     return { ok: false, problem: 'approval.escalate.after: must be shorter than expiresAfter' };
   }
-  const others = (people: string[]): string[] => people.filter((person) => person !== requester);
+  const others = (people: string[]): string[] => people.filter((person) => !isRequester(person, requester));
   const panels = 'stages' in stated ? stated.stages : [{ ...stated, name: undefined }];
   const stages = panels.map(({ name, approvers, quorum }) => ({
     name: name ?? null,

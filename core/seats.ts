@@ -1,4 +1,5 @@
 import type { Policy } from './policy.ts';
+import { isRequester, type Requester } from './policy.ts';
 
 // The arithmetic of a policy. A seat is a place in a stage, named after the approver whom the policy lists.
 // That approver or a delegate fills it, and on one line nobody is counted twice, as a seat or as a signer.
@@ -80,7 +81,7 @@ export function escalatesAt({ escalate }: Policy, { since }: Progress): number {
 
 export interface Circumstances {
   now: number;
-  requester: string | null;
+  requester: Requester;
   delegations: readonly Delegation[];
 }
 
@@ -91,7 +92,7 @@ function holders(seats: string[], { now, requester, delegations }: Circumstances
     ...seats.map((seat): [string, string] => [seat, seat]),
     ...delegated.map(({ from, to }): [string, string] => [to, from]),
   ];
-  return all.filter(([person]) => person !== requester);
+  return all.filter(([person]) => !isRequester(person, requester));
 }
 
 /** Who may sign now, and in which seat. Someone whom a later stage cannot do without is kept for that stage. */

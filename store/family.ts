@@ -12,13 +12,18 @@ export interface Origin {
   /** The turns before this one were carried out by its parent. */
   turn: number;
   /** Each is given to the model just before its turn. */
-  notes: { turn: number; text: string }[];
+  notes: { turn: number; text: string; by?: string | undefined }[];
   /** In the turns that it took over. */
   failedCalls: number;
 }
 
 export function originOf(run: Pick<RunRow, 'origin'>): Origin | undefined {
   return run.origin === null ? undefined : JSON.parse(run.origin);
+}
+
+/** Whoever has told the model what to do, by the task or by a note, cannot approve what comes of it. */
+export function requestersOf(run: Pick<RunRow, 'requested_by' | 'origin'>): string[] {
+  return [run.requested_by, ...(originOf(run)?.notes.map(({ by }) => by) ?? [])].flatMap((person) => person ?? []);
 }
 
 export function rootOf(run: Member): string {

@@ -196,6 +196,19 @@ describe('a fork', () => {
     expect((await stack.runs.get(id)).childIds).toEqual([fork.id]);
   });
 
+  test('cannot be approved by the author of its note, nor by whoever asked for its original', async () => {
+    const [asker, steerer] = ['asker@example.com', 'steerer@example.com'];
+    const stack = await office({
+      tools: [bank({ approval: { approvers: [asker, steerer, APPROVER] } }).tool],
+      replies: [calls(pay('a'))],
+    });
+    const id = await stack.start('Pay.', { as: asker });
+    await stack.runs.cancel(id);
+    const fork = await stack.runs.replay(id, { from: 't1', note: 'Pay.', as: steerer });
+    expect((await stack.pending(fork.id)).lines[0].approvers).toEqual([APPROVER]);
+    await expect(stack.approve(fork.id, { as: steerer })).rejects.toThrow('cannot decide');
+  });
+
   test('from a call keeps the turn and the calls before it, and its original does not repeat what it did', async () => {
     const { tools, paid, reads } = books();
     const stack = await office({ tools });
