@@ -7,7 +7,7 @@ import { generalise } from './generalise.ts';
 import { shapeOf } from './shape.ts';
 
 const RUNS = { seed: 4, numRuns: 150 };
-const NAMES = ['a', 'qty', 'input', 'b', 'Map', ...Array.from({ length: 200 }, (_, index) => `v${index}`)];
+const NAMES = ['a', 'qty', 'input', 'b', 'Set', ...Array.from({ length: 200 }, (_, index) => `v${index}`)];
 const LITERALS = {
   number: [0, 1, -2, 2.5, 1000],
   string: ['', 's-1', 's-2', 'it\'s "$`\\\n'],
