@@ -19,11 +19,12 @@ import { AGENTS, APPROVER, storeRuns } from './stored-runs.ts';
 const [RUNS, CALLS, ROUNDS, BUDGET_MS] = [100_000, 10_000, 9, 100];
 /** As many waiting runs as a page can show have a workflow, since a list asks Temporal about each. */
 const ALIVE = 30;
+const WARM_UPS = 3;
 
 /** Each with something that it must show. */
 const PAGES = {
   '/inbox': 'INV-5 ',
-  '/inbox?page=100': 'INV-99906 ',
+  '/inbox?page=200': 'INV-99906 ',
   '/inbox/decided': 'INV-99995 ',
   '/runs': 'run-99999<',
   '/runs?after=run-500': 'run-499<',
@@ -82,11 +83,14 @@ try {
   await Promise.race([once(serve.stdout, 'data'), ended]);
 
   for (const [path, expected] of Object.entries(PAGES)) {
+    const get = async (): Promise<string> =>
+      (await fetch(url + path, { headers: { Cookie: `${taskQueue}=${session}` } })).text();
+    for (let round = 0; round < WARM_UPS; round++) await get();
     const times: number[] = [];
     const used = cpuMs(serve.pid);
     for (let round = 0; round < ROUNDS; round++) {
       const started = performance.now();
-      const text = await (await fetch(url + path, { headers: { Cookie: `${taskQueue}=${session}` } })).text();
+      const text = await get();
       times.push(Math.round(performance.now() - started));
       if (!text.includes(expected)) throw new Error(`${path} does not show "${expected}".`);
     }

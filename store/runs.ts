@@ -143,7 +143,7 @@ export async function listRuns(db: Db, filter: Paging & RunFilter): Promise<Page
   if (schedule !== undefined) query = query.where('schedule', '=', schedule);
   if (since !== undefined) query = query.where('created_at', '>=', since);
   if (before !== undefined) query = query.where('created_at', '<', before);
-  if (search !== undefined) query = query.where(mentioning(search));
+  if (search !== undefined) query = query.where(mentioning(db, search));
   if (attention) query = query.where('id', 'in', needingAttention(db));
   const rows = await newestFirst(db, query, { table: 'runs', time: 'created_at', id: 'id' }, paging);
   return toPage(rows, paging.limit, ({ id }) => id);

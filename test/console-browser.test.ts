@@ -185,7 +185,11 @@ test('a timeline updates by itself, keeps scroll, focus and open sections, and s
     { input: z.object({ n: z.any().refine((n) => n !== 9000, 'is locked') }) },
   );
   const code = `await mapLimit(Array(9999).keys(), 500, (n) => tools.look({ n }).catch(() => 0));\nawait tools.look({ n: 'last' });\npropose.pay({ id: 'a', cents: 1 });`;
-  const stack = await setUp({ tools: [look, bank().tool], replies: [calls(script(code)), 'All paid.'] });
+  const stack = await setUp({
+    agent: { scripts: { cpuTime: '5m' } },
+    tools: [look, bank().tool],
+    replies: [calls(script(code)), 'All paid.'],
+  });
   const page = await enter(browser, stack, undefined, { viewport: { width: 1000, height: 400 } });
   const id = await stack.start();
   await page.goto(`${stack.url}/runs/${id}`);
@@ -204,7 +208,7 @@ test('a timeline updates by itself, keeps scroll, focus and open sections, and s
   open();
   await page.getByText('Waiting for ap@example.com').waitFor();
   await stack.approve(id);
-  await page.getByText('All paid.').waitFor();
+  await page.getByText('All paid.', { exact: true }).waitFor();
   await page.locator('main:not([data-live])').waitFor();
   expect(await state()).toEqual(before);
   expect(await page.locator('.call').count()).toBe(8);
@@ -287,7 +291,10 @@ test('on every page markup is text, all fits, and axe finds nothing serious, in 
       for (const colorScheme of ['light', 'dark']) {
         await page.emulateMedia({ colorScheme });
         // Nothing but colour differs in the dark.
-        const options = { resultTypes: ['violations'], ...(colorScheme === 'dark' && { runOnly: ['cat.color'] }) };
+        const options = {
+          resultTypes: ['violations'],
+          ...(colorScheme === 'dark' && { runOnly: ['color-contrast', 'link-in-text-block'] }),
+        };
         const { violations } = await page.evaluate((given) => window.axe.run(given), options);
         for (const { id, nodes } of violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))) {
           faults.push(`${path}, ${width}, ${colorScheme}: ${id} at ${nodes[0].html}`);

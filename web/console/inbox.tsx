@@ -10,7 +10,7 @@ import { span } from './figures.ts';
 import { Badge, Empty, Link, Pager, path, Table, Time, useUrl } from './parts.tsx';
 import { page } from './shell.tsx';
 
-const PAGE = 20;
+const PAGE = 10;
 const SOON_MS = 86_400_000;
 const TABS = { Waiting: '/inbox', Decided: '/inbox/decided', 'While I am away': '/inbox/away' };
 
