@@ -53,7 +53,7 @@ export interface ProcedureScope<Input = Untyped, Tools = Untyped, Propose = Unty
   files: {
     list(): Promise<{ name: string; size: number; kind: 'attached' | 'artifact' }[]>;
     text(name: string, options?: { encoding?: string }): Promise<string>;
-    json(name: string): Promise<Untyped>;
+    json(name: string, options?: { encoding?: string }): Promise<Untyped>;
     table(
       name: string,
       options?: object,
