@@ -49,7 +49,9 @@ services:
   web:
     <<: *countersign
     command: [serve, --host, 0.0.0.0, --port, "8780", --monitor-host, 0.0.0.0, --monitor-port, "9464"]
-    environment: *settings
+    environment:
+      <<: *settings
+      COUNTERSIGN_TEMPORAL_UI_URL: ${COUNTERSIGN_TEMPORAL_UI_URL:-http://127.0.0.1:8233}
     ports: ["127.0.0.1:8780:8780"]
 
   # A server apart from Temporal's, since whoever can write to the store is trusted.
