@@ -30,8 +30,11 @@ export async function delegate(backend: Backend, options: z.input<typeof terms>)
   const delegation = parseArguments(terms, options);
   const { from, to, start, end } = delegation;
   const gate = await gateOf(backend);
+  const roles = await rolesOf(gate, to);
+  if (roles.includes('auditor') && !roles.includes('approver'))
+    throw new CountersignError('refused', `${to} is an auditor, and so only reads. Name someone else.`);
   // A slip of the finger in the domain would let a stranger sign.
-  if (domainOf(to) !== domainOf(from) && (await rolesOf(gate, to)).length === 0) {
+  if (domainOf(to) !== domainOf(from) && roles.length === 0) {
     const problem = `${to} is neither at ${domainOf(from)} nor known here. Check the address, or have it added to the config.`;
     throw new CountersignError('refused', problem);
   }
@@ -47,11 +50,11 @@ export async function delegate(backend: Backend, options: z.input<typeof terms>)
 }
 
 /** The delegate's links stop working. What they have signed stands. */
-export async function endDelegation(backend: Backend, from: string): Promise<void> {
+export async function endDelegation(backend: Backend, from: string, actor = from): Promise<void> {
   await backend.db.transaction().execute(async (trx) => {
     const to = await removeDelegation(trx, from);
     if (to === undefined) return;
     const data = { to, ended: true };
-    await appendToTrail(trx, backend.keys(), { kind: 'delegation', subject: from, actor: from, data });
+    await appendToTrail(trx, backend.keys(), { kind: 'delegation', subject: from, actor, data });
   });
 }

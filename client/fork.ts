@@ -11,7 +11,7 @@ import { linesOfRun } from '../store/lines.ts';
 import { countDecisions, countReads, inheritSteps, inheritTurns, unsealTurn } from '../store/rewind.ts';
 import { findRun, newRun } from '../store/runs.ts';
 import { startRun } from '../store/start-run.ts';
-import type { Db, RunRow } from '../store/tables.ts';
+import type { Db, OutboxRow, RunRow } from '../store/tables.ts';
 import { countUses, findTurn, lastTurn, ownerOfTurn } from '../store/turns.ts';
 import type { Backend } from './backend.ts';
 import { checkAgentName } from './jobs.ts';
@@ -111,18 +111,21 @@ async function originFor(
   };
 }
 
-/** Starts a new run from an earlier step of one that has ended. The same request under the same id starts one. */
-export async function fork(backend: Backend, parentId: string, { from, note, id, as }: ForkRequest): Promise<void> {
-  const request_hash = contentHash({ parentId, from, note: note ?? null }, as ?? null);
-  const taken = (): CountersignError =>
-    new CountersignError('refused', `The id "${id}" belongs to another run. Use a new id.`);
-  const known = await findRun(backend.db, id);
-  if (known !== undefined) return known.request_hash === request_hash ? undefined : Promise.reject(taken());
+function taken(id: string): CountersignError {
+  return new CountersignError('refused', `The id "${id}" belongs to another run. Use a new id.`);
+}
+
+async function startFork(
+  backend: Backend,
+  parentId: string,
+  { from, note, id, as }: ForkRequest,
+  request_hash: string,
+): Promise<OutboxRow> {
   const { run: read, branch } = await prepare(backend, parentId, from);
   if (note !== undefined && read.kind !== 'agent')
     throw new CountersignError('invalid', "note: a procedure's run has no model to read it.");
 
-  const message = await withFamily(backend, read, async (tx) => {
+  return withFamily(backend, read, async (tx) => {
     const { trx, run: parent } = tx;
     await refuseIfAlive(trx, parent);
     if (parent.reopenings !== read.reopenings)
@@ -139,7 +142,7 @@ export async function fork(backend: Backend, parentId: string, { from, note, id,
       trx,
       newRun({ ...job, ...kin, id, request_hash, requested_by: parent.requested_by ?? as ?? null }),
     );
-    if (start === undefined) throw taken();
+    if (start === undefined) throw taken(id);
 
     const last = position === undefined ? turn - 1 : turn;
     if (last > 0) await inheritTurns(trx, { runId: id, turn: last }, parentId);
@@ -156,5 +159,19 @@ export async function fork(backend: Backend, parentId: string, { from, note, id,
     await audit(tx, { kind: 'replay', subject: parentId, actor: as, data: { how: 'fork', from, note, runId: id } });
     return start;
   });
-  await deliver(backend, message);
+}
+
+/** Starts a new run from an earlier step of one that has ended. The same request under the same id starts one. */
+export async function fork(backend: Backend, parentId: string, request: ForkRequest): Promise<void> {
+  const { from, note, id, as } = request;
+  const hash = contentHash({ parentId, from, note: note ?? null }, as ?? null);
+  if ((await findRun(backend.db, id)) === undefined) {
+    try {
+      return await deliver(backend, await startFork(backend, parentId, request, hash));
+    } catch (error) {
+      // What is in the way may be this very request, sent twice at once.
+      if ((await findRun(backend.db, id)) === undefined) throw error;
+    }
+  }
+  if ((await findRun(backend.db, id))?.request_hash !== hash) throw taken(id);
 }

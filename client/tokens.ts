@@ -71,12 +71,11 @@ function describe(row: TokenRow): Token {
   };
 }
 
-/** The stored token that `text` claims to be, and whether it is. */
-export async function identify(db: Db, text: string): Promise<{ token: Token; genuine: boolean } | undefined> {
+/** The stored token that `text` is, whatever its status. */
+export async function identify(db: Db, text: string): Promise<Token | undefined> {
   const id = idIn(text);
   const row = id === undefined ? undefined : await findToken(db, id);
-  if (row === undefined) return undefined;
-  return { token: describe(row), genuine: timingSafeEqual(Buffer.from(row.hash), Buffer.from(contentHash(text))) };
+  return row && timingSafeEqual(Buffer.from(row.hash), Buffer.from(contentHash(text))) ? describe(row) : undefined;
 }
 
 export async function noteUse(db: Db, { id, usedAt }: Token): Promise<void> {

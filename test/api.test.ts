@@ -8,6 +8,7 @@ import { scratch } from './support/needs.ts';
 import { books, office, turns } from './support/procedures.ts';
 import { project } from './support/processes.ts';
 import { APPROVER, bank, call, pay, script } from './support/stack.ts';
+import { signedIn } from './support/visitor.ts';
 
 const CFO = 'cfo@example.com';
 const SCOPES = ['read', 'start', 'operate', 'decide'];
@@ -185,10 +186,20 @@ test('a request that is sent twice, even at once, starts one run', async () => {
   expect((await erp.post('/procedures/any/runs', {}, key)).status).toBe(409);
   expect((await stack.runs.list()).items).toMatchObject([{ id, modelCalls: 1 }]);
 
+  const reader = await api.as(['read']);
+  const found = async (word) => (await reader.get(`/runs?search=${word}`)).body.items.length;
+  expect([await found('hello'), await found('goodbye')]).toEqual([1, 0]);
+
   const shop = await api.as(['start'], { name: 'shop' });
   expect((await shop.post('/runs', body, key)).body.id).not.toBe(id);
   const rivals = ['A.', 'B.'].map((task) => erp.post('/runs', { ...body, task }, { 'Idempotency-Key': 'race' }));
   expect((await Promise.all(rivals)).map(({ status }) => status).sort()).toEqual([201, 409]);
+
+  const ops = await api.as(['operate']);
+  const fork = (from) => ops.post(`/runs/${id}/forks`, { from }, { 'Idempotency-Key': 'fork' });
+  const forks = await Promise.all(Array(8).fill('t1').map(fork));
+  expect(forks.map(({ status, body }) => [status, body.id])).toEqual(Array(8).fill([201, forks[0].body.id]));
+  expect(refusal(await fork('t2'))).toMatch(/^409 .*Idempotency-Key started/);
 });
 
 test('a bound token is its person: it sees, decides and asks only as them', async () => {
@@ -227,6 +238,44 @@ test('a bound token is its person: it sees, decides and asks only as them', asyn
   expect(paid).toEqual([{ id: 'small', cents: 900 }]);
 });
 
+test('a bound token sees only its own lines of a batch, and signs none that reached it after it looked', async () => {
+  const { tool, paid } = bank({
+    approval: ({ cents }) => ({ approvers: [cents > 1000 ? CFO : APPROVER] }),
+    editable: ['cents'],
+  });
+  const stack = await office({ tools: [tool] });
+  const ap = await (await apiOf(stack)).as(['decide'], { person: APPROVER });
+  const { id, runId } = await stack.pending(
+    await stack.start(turns({ calls: [pay('small'), pay('salary', 5000), pay('bonus', 7000)] })),
+  );
+  const read = async () => (await ap.get(`/approvals/${id}`)).body;
+  const decide = ({ version }, more = {}) =>
+    ap.post(`/approvals/${id}/decisions`, { decision: 'approve', version, ...more });
+  const idsIn = ({ lines }) => lines.map(({ input }) => input.id);
+  const first = await read();
+  expect([first, ...(await ap.get('/approvals')).body.items].map(idsIn)).toEqual([['small'], ['small']]);
+
+  await stack.approvals.edit(id, { as: CFO, line: 3, values: { cents: 700 } });
+  const second = await read();
+  expect(idsIn(second)).toEqual(['small', 'bonus']);
+  expect(refusal(await decide(first))).toMatch(/^409 .*changed since you looked/);
+
+  // A delegation adds a line, and revises none.
+  const [cfo, today] = [await signedIn(stack, CFO), new Date().toISOString().slice(0, 10)];
+  const end = new Date(Date.now() + 2 * 86_400_000).toISOString().slice(0, 10);
+  await cfo.post('/inbox/away', { to: APPROVER, start: today, end });
+  await expect.poll(async () => idsIn(await read())).toContain('salary');
+  expect(refusal(await decide(second))).toMatch(/^409 .*changed since you looked/);
+  await cfo.post('/inbox/away/end');
+
+  await stack.approvals.decide(id, { as: CFO, decision: 'reject', reason: 'Too much.' });
+  expect(refusal(await decide(second, { decision: 'reject', except: [1] }))).toMatch(/^400 .*only with approve/);
+  const { body } = await decide(second);
+  expect([idsIn(body), body.decisions]).toMatchObject([['small', 'bonus'], [{ approver: APPROVER, approved: [1, 3] }]]);
+  await stack.runs.wait(runId);
+  expect(paid.map((payment) => payment.id).sort()).toEqual(['bonus', 'small']);
+});
+
 test('a token is kept as a hash, is audited, and stops working when it should', async () => {
   const stack = await office({});
   const api = await apiOf(stack);
@@ -254,13 +303,13 @@ test('a token is kept as a hash, is audited, and stops working when it should', 
   const rows = await (await stack.db()).selectFrom('tokens').selectAll().execute();
   expect(JSON.stringify([rows, entries, await tokens.list()])).not.toContain(token.slice(-40));
 
-  const [guessed, bystander] = [await api.as(['read']), await api.as(['read'])];
-  for (const wrong of ['nonsense', `${guessed.token.slice(0, -5)}uuuuu`]) {
-    const answers = await Promise.all(Array.from({ length: 25 }, () => api.using(wrong).get('/runs')));
-    expect(answers.map(({ status }) => status).sort()).toEqual([...Array(20).fill(401), ...Array(5).fill(429)]);
-  }
-  expect(Number((await guessed.get('/runs')).headers.get('Retry-After'))).toBeGreaterThan(0);
-  expect((await bystander.get('/runs')).status).toBe(200);
+  // A token's id is no secret, so wrong tries at it must not shut out its holder.
+  const guessed = await api.as(['read']);
+  const [wrong, from] = [api.using(`${guessed.token.slice(0, -5)}uuuuu`), { 'X-Forwarded-For': '203.0.113.7' }];
+  const answers = await Promise.all(Array.from({ length: 32 }, () => wrong.get('/runs', from)));
+  expect(answers.map(({ status }) => status).sort()).toEqual([...Array(30).fill(401), 429, 429]);
+  expect(Number(answers.find(({ status }) => status === 429).headers.get('Retry-After'))).toBeGreaterThan(0);
+  expect([(await guessed.get('/runs', from)).status, (await wrong.get('/runs')).status]).toEqual([200, 401]);
 });
 
 test('a wrong request gets one shape of error, which names the cause', async () => {

@@ -45,6 +45,8 @@ const ROUTES = {
   'GET /procedures': READERS,
   'GET /procedures/:name': READERS,
   'GET /schedules': READERS,
+  'GET /delegations': READERS,
+  'POST /delegations/:from/end': OPERATORS,
   'GET /start': OPERATORS,
   'POST /start': OPERATORS,
   'GET /pause': OPERATORS,
@@ -111,6 +113,7 @@ test('every route, with each role and with none', async () => {
       .replace('/lines/:id', `/lines/${ids.unknownLine}`)
       .replace('/procedures/:name', '/procedures/vendor_statement@2')
       .replace('/schedules/:name', '/schedules/weekly-payments')
+      .replace(':from', CLERK)
       .replace(':step', 't1.1')
       .replace(/:\w+$/, '1');
 

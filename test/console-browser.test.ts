@@ -245,7 +245,13 @@ test('on every page markup is text, all fits, and axe finds nothing serious, in 
     [nobody, guarded],
     ...['/inbox', '/inbox/decided', await linkOn(clerk, '/inbox', '3 changes')].map((path) => [clerk, path]),
     ...[
-      ...['/runs', `/runs?${new URLSearchParams({ search: MARKUP, schedule: MARKUP })}`, '/pause', '/schedules'],
+      ...[
+        '/runs',
+        `/runs?${new URLSearchParams({ search: MARKUP, schedule: MARKUP })}`,
+        '/pause',
+        '/schedules',
+        '/delegations',
+      ],
       ...[
         ids.done,
         ids.small,

@@ -12,7 +12,7 @@ import { DATABASES } from './support/postgres.ts';
 import { APPROVER, bank, calls, pay, post, report, setUp } from './support/stack.ts';
 import { nextSignInLink, signedIn, visitor } from './support/visitor.ts';
 
-const [OPS, CFO, DEPUTY] = ['ops', 'cfo', 'deputy'].map((name) => `${name}@example.com`);
+const [OPS, CFO, DEPUTY, AUDITOR] = ['ops', 'cfo', 'deputy', 'audit'].map((name) => `${name}@example.com`);
 
 /** Another web server on the stack's store, as a second `serve` would be. */
 async function another(stack, { publicUrl = 'http://localhost', settings = {} } = {}) {
@@ -158,6 +158,12 @@ test.for(DATABASES)('on %s, links, sessions and limits hold across servers', asy
   expect(addresses.filter((address) => !address.startsWith('/finance/sign/'))).toEqual([
     `https://temporal.example.com/namespaces/fin.ance/workflows/${id}`,
   ]);
+  const { token } = await stack.client.tokens.create({ name: 'erp', scopes: ['start'] });
+  const headers = { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' };
+  const body = JSON.stringify({ agent: stack.config.agents[0].name, task: 'Hello.', id: 'next' });
+  expect((await proxied.post('/api/v1/runs', {}, { headers, body })).location).toBe('/finance/sign/api/v1/runs/next');
+  const { servers: roots } = JSON.parse((await proxied.get('/finance/sign/api/v1/openapi.json', { headers })).text);
+  expect(roots).toEqual([{ url: '/finance/sign/api/v1' }]);
 });
 
 test.for([
@@ -224,7 +230,8 @@ test('under signIn, a link counts only with a session of its own approver, for e
 test.for(DATABASES)('on %s, a delegation from the inbox reaches what waits, and fills one seat', async (database) => {
   const approval = ({ id }) => ({ approvers: [APPROVER, CFO], quorum: 2, expiresAfter: id === 'urgent' ? '1h' : '7d' });
   const { tool, paid } = bank({ approval });
-  const stack = await setUp({ tools: [tool], replies: [({ task }) => calls(pay(task)), report], database });
+  const settings = { operators: [OPS], auditors: [AUDITOR] };
+  const stack = await setUp({ tools: [tool], replies: [({ task }) => calls(pay(task)), report], settings, database });
   const pending = async (task, as) => stack.pending(await stack.start(task, { as }));
   const [slow, own, urgent] = [await pending('slow'), await pending('own', DEPUTY), await pending('urgent')];
   const approver = await signedIn(stack, APPROVER);
@@ -236,6 +243,7 @@ test.for(DATABASES)('on %s, a delegation from the inbox reaches what waits, and 
   const away = (to, start = -1, end = 2) => approver.post('/inbox/away', { to, start: day(start), end: day(end) });
   expect((await away(APPROVER)).text).toContain('other than yourself');
   expect((await away('deputy@example.con')).text).toContain('neither at example.com nor known here');
+  expect((await away(AUDITOR)).text).toContain('is an auditor');
   expect((await away(DEPUTY, 3)).text).toContain('before the first');
   const decide = (id, as) => stack.approvals.decide(id, { as, decision: 'approve' });
   await away(DEPUTY, 2, 3);
@@ -265,5 +273,15 @@ test.for(DATABASES)('on %s, a delegation from the inbox reaches what waits, and 
     { to: DEPUTY, start: `${day(-1)}T00:00:00.000Z` },
     { to: DEPUTY, ended: true },
   ]);
+
+  // A delegate can leave while their approver is away.
+  await away(DEPUTY);
+  expect(await tasksOf(deputy)).toEqual(['urgent']);
+  const operator = await signedIn(stack, OPS);
+  const { text } = await operator.get('/delegations');
+  expect(text).toContain(`${DEPUTY} signs for ${APPROVER}`);
+  await operator.post(/action="(\/delegations\/ap@[^"]+)"/.exec(text)[1]);
+  await expect(decide(urgent.id, DEPUTY)).rejects.toThrow('no longer an approver');
+  expect((await trail(stack, 'delegation')).at(-1)).toEqual({ actor: OPS, to: DEPUTY, ended: true });
   expect((await stack.client.audit.verify()).ok).toBe(true);
 });

@@ -135,6 +135,8 @@ test('by HTTP, a provider needs the token, and the body has a limit', async () =
   expect([await postMail(raw, ''), await postMail(raw, 'Bearer wrong'), await postMail('{"text":"approve"}')]).toEqual([
     401, 401, 400,
   ]);
+  const guesses = await Promise.all(Array.from({ length: 31 }, () => postMail('', 'Bearer wrong')));
+  expect(guesses).toContain(429);
   const huge = new Blob([raw, 'x'.repeat(11 << 20)]);
   expect([await postMail(huge), await postMail(huge.stream())]).toEqual([413, 413]);
   expect([await postMail(replyTo(first.request, 'approve')), await first.status()]).toEqual([200, 'pending']);

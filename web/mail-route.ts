@@ -3,7 +3,9 @@ import { auth } from 'hono/utils/basic-auth';
 import { timingSafeEqual } from 'hono/utils/buffer';
 import { type Arrival, LARGEST_MAIL_BYTES } from '../approvals/receive.ts';
 import { MIB } from '../core/script-limits.ts';
+import type { Db } from '../store/tables.ts';
 import { formOf, readBody } from './body.ts';
+import { wrongToken } from './throttle.ts';
 
 /** The names under which providers that post a form put the whole message. */
 const MIME_FIELDS = ['body-mime', 'email', 'message'];
@@ -13,12 +15,15 @@ function looksLikeMail(raw: Buffer): boolean {
 }
 
 /** For mail providers: a POST of raw MIME, with the token as a bearer token or as the password of basic auth. */
-export function mailRoute(token: string, receive: (arrival: Omit<Arrival, 'proof'>) => Promise<void>): Hono {
+export function mailRoute(token: string, receive: (arrival: Omit<Arrival, 'proof'>) => Promise<void>, db: Db): Hono {
   const tooLarge = `The message is larger than ${LARGEST_MAIL_BYTES / MIB} MiB.`;
   return new Hono()
     .use(async (c, next) => {
       const given = /^Bearer +(.+)$/i.exec(c.req.header('Authorization') ?? '')?.[1] ?? auth(c.req.raw)?.password ?? '';
       if (await timingSafeEqual(given, token)) return next();
+      // A provider may ask without its password first, to be challenged.
+      if (given !== '' && (await wrongToken(c, db)))
+        return c.text('Too many wrong tokens. This one is wrong too.', 429);
       return c.text('The token is missing or wrong.', 401, { 'WWW-Authenticate': 'Basic realm="countersign"' });
     })
     .post('/', async (c) => {

@@ -86,9 +86,9 @@ export function createApp(
       return c.req.url.includes('%00') && !c.req.path.startsWith(API_PATH) ? c.notFound() : next();
     })
     .route('/', healthRoutes(health))
-    .route(API_PATH, apiRoutes(backend, log))
+    .route(API_PATH, apiRoutes(backend, log, base))
     .route('/a', linkRoutes)
-    .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive))
+    .route('/mail', inbound === undefined ? new Hono() : mailRoute(inbound.token, inbound.receive, backend.db))
     .route('/', consoleRoutes(site))
     .notFound((c) => c.html(messagePage('There is no such page', 'Check that the whole link was copied.'), 404))
     .onError((error, c) => failurePage(c, error, log));

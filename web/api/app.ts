@@ -1,4 +1,3 @@
-import { getConnInfo } from '@hono/node-server/conninfo';
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
 import type { Backend } from '../../client/backend.ts';
@@ -8,7 +7,7 @@ import { parseArguments } from '../../core/schema.ts';
 import { MIB } from '../../core/script-limits.ts';
 import { SCOPES, type Token } from '../../core/tokens.ts';
 import { APPROVAL_ROUTES } from './approvals.ts';
-import { authenticator } from './authenticate.ts';
+import { authenticate } from './authenticate.ts';
 import { EFFECT_ROUTES } from './effects.ts';
 import { Failure, failureOf, STATUS_OF } from './failure.ts';
 import { ARTIFACT_ROUTES } from './files.ts';
@@ -49,11 +48,11 @@ const ROUTES: Route[] = [
     summary: 'Read this document',
     scopes: SCOPES,
     result: z.record(z.string(), z.unknown()),
-    handle: async () => openApiDocument(ROUTES, API_PATH),
+    handle: async ({ root }) => openApiDocument(ROUTES, root),
   }),
 ];
 
-function handlerOf(backend: Backend, route: Route): (c: Context<Env>) => Promise<Response> {
+function handlerOf(backend: Backend, root: string, route: Route): (c: Context<Env>) => Promise<Response> {
   const { scopes, query = NOTHING, body = NOTHING, largestBody = 2 * MIB } = route;
   const client = clientOn(backend, 'api');
   const readQuery = queryReader(query);
@@ -66,6 +65,7 @@ function handlerOf(backend: Backend, route: Route): (c: Context<Env>) => Promise
     const result = await route.handle({
       backend,
       client,
+      root,
       token,
       params: c.req.param(),
       query: parseArguments(query, readQuery(new URL(c.req.url).searchParams)),
@@ -76,28 +76,28 @@ function handlerOf(backend: Backend, route: Route): (c: Context<Env>) => Promise
       const download = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
       return c.body(result as Uint8Array<ArrayBuffer>, 200, download);
     }
-    if (route.startsRun) c.header('Location', `${API_PATH}/runs/${Object(result).id}`);
+    if (route.startsRun) c.header('Location', `${root}/runs/${Object(result).id}`);
     return c.json(result as object, route.startsRun ? 201 : 200);
   };
 }
 
 /** Only a bearer token gives access, so no page can make a signed-in browser call it. */
-export function apiRoutes(backend: Backend, log: (message: string) => void): Hono<Env> {
-  const authenticate = authenticator(backend.db);
+export function apiRoutes(backend: Backend, log: (message: string) => void, base = ''): Hono<Env> {
+  const root = `${base}${API_PATH}`;
   const app = new Hono<Env>().use(async (c, next) => {
-    c.set('token', await authenticate(c.req.header('Authorization'), getConnInfo(c).remote.address ?? ''));
+    c.set('token', await authenticate(c, backend.db));
     await next();
   });
   for (const path of new Set(ROUTES.map((each) => each.path))) {
     // A file's name may hold slashes, encoded or not.
     const pattern = path.replace(/{(\w+)}/g, ':$1').replace(':file', ':file{.+}');
     const routes = ROUTES.filter((each) => each.path === path);
-    for (const each of routes) app.on(each.method, pattern, handlerOf(backend, each));
+    for (const each of routes) app.on(each.method, pattern, handlerOf(backend, root, each));
     const Allow = routes.map(({ method }) => method.toUpperCase()).join(', ');
     app.all(pattern, () => Promise.reject(new Failure('method_not_allowed', `This path takes ${Allow}.`, { Allow })));
   }
   return app
-    .all('*', () => Promise.reject(new Failure('not_found', `There is no such path. See ${API_PATH}/openapi.json.`)))
+    .all('*', () => Promise.reject(new Failure('not_found', `There is no such path. See ${root}/openapi.json.`)))
     .onError((error, c) => {
       const { code, message, headers } = failureOf(error);
       if (code === 'internal') log(`A ${c.req.method} request to the API failed: ${messageOf(error)}`);

@@ -1,18 +1,11 @@
 import { z } from 'zod';
 import { answerFields } from '../../client/approvals.ts';
 import { paging } from '../../client/backend.ts';
-import { listOwnApprovals, wasAsked } from '../../client/own-approvals.ts';
+import { decideOwnApproval, getOwnApproval, listOwnApprovals } from '../../client/own-approvals.ts';
 import { APPROVAL_STATUSES } from '../../core/records.ts';
 import { personOf } from './authenticate.ts';
-import { Failure } from './failure.ts';
 import { approval, pageOf } from './records.ts';
-import { type Call, type Route, route } from './route.ts';
-
-/** Someone else's approval gets the same answer as one that does not exist. */
-async function checkVisible({ backend, token, params: { id } }: Call<'{id}'>): Promise<void> {
-  if (token.scopes.includes('read') || (await wasAsked(backend, personOf(token), id))) return;
-  throw new Failure('not_found', `There is no approval "${id}" for ${token.person}.`);
-}
+import { type Route, route } from './route.ts';
 
 export const APPROVAL_ROUTES: Route[] = [
   route({
@@ -37,10 +30,8 @@ export const APPROVAL_ROUTES: Route[] = [
     summary: 'Read an approval',
     scopes: ['read', 'decide'],
     result: approval,
-    async handle(call) {
-      await checkVisible(call);
-      return call.client.approvals.get(call.params.id);
-    },
+    handle: ({ backend, client, token, params: { id } }) =>
+      token.scopes.includes('read') ? client.approvals.get(id) : getOwnApproval(backend, personOf(token), id),
   }),
   route({
     name: 'decide',
@@ -48,17 +39,19 @@ export const APPROVAL_ROUTES: Route[] = [
     path: '/approvals/{id}/decisions',
     summary: "Answer for all the lines that wait for the token's person",
     scopes: ['decide'],
-    body: z.strictObject({
-      ...answerFields,
-      version: z
-        .int('give the version of the approval as you read it')
-        .describe('The `version` that was looked at. If a line has changed since, nothing is decided.'),
-      except: z.array(z.int().min(1)).optional().describe('With approve: the numbers of lines to reject instead.'),
-    }),
+    body: z
+      .strictObject({
+        ...answerFields,
+        version: z
+          .int('give the version of the approval as you read it')
+          .describe('The `version` that was looked at. If a line has changed since, nothing is decided.'),
+        except: z.array(z.int().min(1)).optional().describe('With approve: the numbers of lines to reject instead.'),
+      })
+      .refine(({ decision, except }) => decision === 'approve' || !except?.length, 'except goes only with approve'),
     result: approval,
-    async handle(call) {
-      await checkVisible(call);
-      return call.client.approvals.decide(call.params.id, { ...call.body, as: personOf(call.token) });
-    },
+    handle: ({ backend, client, token, params: { id }, body: { decision, ...rest } }) =>
+      token.scopes.includes('read')
+        ? client.approvals.decide(id, { ...rest, decision, as: personOf(token) })
+        : decideOwnApproval(backend, personOf(token), id, { ...rest, verdict: decision }),
   }),
 ];

@@ -170,7 +170,7 @@ export const approval = record<Approval>('Approval')(
     earlierFailedCalls: whole,
     lines: z.array(line),
     decisions: z.array(decision),
-    version: whole.describe('Rises whenever a line is revised. A decision names it.'),
+    version: whole.describe('Changes whenever the lines that are shown do. A decision names it.'),
     mail: z.array(z.object({ to: text, sentAt: time.nullable(), error: text.nullable(), bounce: text.nullable() })),
     createdAt: time,
   }),

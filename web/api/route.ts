@@ -8,6 +8,8 @@ type Params<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name 
 export interface Call<Path = string, Query = unknown, Body = unknown> {
   backend: Backend;
   client: Client;
+  /** The API's path, as its callers see it. */
+  root: string;
   token: Token;
   params: Record<Params<Path>, string>;
   query: Query;

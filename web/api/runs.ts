@@ -38,6 +38,7 @@ export const RUN_ROUTES: Route[] = [
       agent: z.string().optional(),
       procedure: z.string().optional(),
       schedule: z.string().optional(),
+      search: z.string().max(200).optional().describe('Words that must all be in its id, task or requester.'),
       since: moment,
       until: moment,
       attention: z.boolean().optional().describe('Only runs that need an operator.'),

@@ -1,16 +1,14 @@
 import { type Context, Hono } from 'hono';
 import { delegationsOf } from '../../approvals/standing.ts';
 import { delegate, endDelegation } from '../../client/delegations.ts';
-import { isoTime } from '../../core/records.ts';
 import type { Delegation } from '../../core/seats.ts';
 import { storedDelegations } from '../../store/delegations.ts';
 import type { Env } from '../site.ts';
 import { allow, attempt, goTo, type Problem, typed } from './access.ts';
+import { dayOf } from './figures.ts';
 import { Tabs } from './inbox.tsx';
 import { Field, Form, Submit, Table } from './parts.tsx';
 import { page } from './shell.tsx';
-
-const dayOf = (ms: number): string => isoTime(ms).slice(0, 10);
 
 async function awayPage(c: Context<Env>, problem?: Problem): Promise<Response> {
   const { backend } = c.var.site;

@@ -5,6 +5,7 @@ import { allow, goTo } from './access.ts';
 import { assetRoutes } from './assets.ts';
 import { isAmong } from './audience.ts';
 import { awayRoutes } from './away.tsx';
+import { delegationRoutes } from './delegations.tsx';
 import { inboxRoutes } from './inbox.tsx';
 import { lineRoutes } from './line-page.tsx';
 import { mailboxRoutes } from './mailbox.tsx';
@@ -22,7 +23,7 @@ import { startRoutes } from './start.tsx';
 export function consoleRoutes({ dev }: Site): Hono<Env> {
   const sections = [
     ...[signInRoutes, inboxRoutes, awayRoutes, runListRoutes, startRoutes, pauseRoutes, runPageRoutes, runDetailRoutes],
-    ...[runActionRoutes, lineRoutes, procedureListRoutes, procedureRoutes, scheduleRoutes],
+    ...[runActionRoutes, lineRoutes, procedureListRoutes, procedureRoutes, scheduleRoutes, delegationRoutes],
     ...(dev?.mailbox ? [mailboxRoutes] : []),
   ];
   const routes = new Hono<Env>()

@@ -13,6 +13,7 @@ const SECTIONS = {
   Runs: ['/runs', 'reader'],
   Procedures: ['/procedures', 'reader'],
   Schedules: ['/schedules', 'reader'],
+  Delegations: ['/delegations', 'reader'],
   Mailbox: ['/mailbox', 'member'],
 } satisfies Record<string, [string, Audience]>;
 
@@ -20,7 +21,7 @@ const SECTIONS = {
 const DONE = new Map(
   Object.entries({
     delegated: 'Your delegation is saved. From its first day, your delegate is asked for whatever waits for you.',
-    undelegated: 'Your delegation has ended.',
+    undelegated: 'The delegation has ended.',
     replied: 'Your reply is sent. The answer to it arrives here in a moment.',
     'signed-out': 'You are signed out.',
   }),
