@@ -25,7 +25,7 @@ test('the commands promote, show, export and run a procedure, and the exported f
       (await client.runs.start({ agent: 'clerk', task: turns(job(CODE, 'survey', { accounts, limits: { most: 5 } })) }))
         .id,
     );
-  await expect.poll(async () => (await client.procedures.list()).items[0]?.progress.runs).toBe(2);
+  await expect.poll(async () => (await client.procedures.list({ name: 'survey' })).items[0]?.progress.runs).toBe(2);
   expect((await cli('procedures', 'list')).stdout).toMatch(/survey +cd-\w+ +clerk +candidate \(2 of 3\)/);
   expect(await json('procedures', 'promote', 'survey')).toMatchObject({ name: 'survey', version: 1, status: 'active' });
 
@@ -53,7 +53,7 @@ test('the commands promote, show, export and run a procedure, and the exported f
 
   write(
     'countersign.config.mjs',
-    `import survey from './survey.ts';\n${CONFIG.replace('{ agents:', '{ procedures: [survey], agents:')}`,
+    `import survey from './survey.ts';\n${CONFIG.replace('procedures: [', 'procedures: [survey, ')}`,
   );
   await worker.kill('SIGTERM');
   worker = await ready(['worker'], { ANTHROPIC_API_KEY: '', ANTHROPIC_BASE_URL: '' });
