@@ -67,9 +67,9 @@ export function trace(id: string, flags: Flags & PageOptions): Promise<void> {
   });
 }
 
-export function cancel(id: string, flags: Flags): Promise<void> {
+export function cancel(id: string, flags: Flags & { as?: string }): Promise<void> {
   return withClient(flags, async (client) => {
-    show(flags, await client.runs.cancel(id), outcomeOf);
+    show(flags, await client.runs.cancel(id, { as: flags.as }), outcomeOf);
     const { items } = await client.effects.list({ runId: id, status: 'running' });
     if (items.length > 0) note(`Effects that had begun will finish. See: countersign effects list --run ${id}`);
   });

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { audit } from '../approvals/audit.ts';
 import { transact } from '../approvals/transaction.ts';
 import { endRun } from '../approvals/transitions.ts';
 import { CountersignError } from '../core/errors.ts';
@@ -15,12 +16,13 @@ import {
 } from '../core/records.ts';
 import { parseArguments } from '../core/schema.ts';
 import { describeRun } from '../store/describe-run.ts';
-import { eventsAfter } from '../store/events.ts';
+import { addEvent, eventsAfter } from '../store/events.ts';
 import { enqueue } from '../store/outbox.ts';
 import { getRun, listRuns } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import { readTrace } from '../store/trace.ts';
 import { type Backend, booksOf, type PageOptions, paging } from './backend.ts';
+import { type Acting, acting } from './procedures.ts';
 import { type RecoveryOperations, recoveryOperations } from './recovery.ts';
 import { deliver, syncRun, syncStopped } from './relay.ts';
 import { type StartOptions, startAgent } from './start.ts';
@@ -53,7 +55,7 @@ export interface RunOperations extends RecoveryOperations {
   /** Until the run has ended or, with `until: 'waiting'`, also until it waits for a person. */
   wait(id: string, options?: { until?: 'ended' | 'waiting'; signal?: AbortSignal }): Promise<Run>;
   /** Voids every line that has not begun, approved or not. An effect that is under way is left to finish. */
-  cancel(id: string): Promise<Run>;
+  cancel(id: string, options?: Acting): Promise<Run>;
 }
 
 const listOptions = z.strictObject({
@@ -123,11 +125,14 @@ export function runOperations(backend: Backend): RunOperations {
       }
     },
 
-    async cancel(id) {
+    async cancel(id, options = {}) {
+      const { as } = parseArguments(acting, options);
       const message = await transact(booksOf(backend), id, async (tx) => {
         const { trx, run } = tx;
         if (run.status === 'cancelled') return undefined;
         if (hasEnded(run.status)) throw new CountersignError('refused', `Run ${id} has already ${run.status}.`);
+        if (as !== undefined) await addEvent(trx, id, { kind: 'run', text: `${as} cancels the run` });
+        await audit(tx, { kind: 'cancel', subject: id, actor: as, data: {} });
         await endRun(tx, { status: 'cancelled' });
         return enqueue(trx, id, 'cancel');
       });

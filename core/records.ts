@@ -214,6 +214,7 @@ export type AuditKind =
   | 'policy'
   | 'closed'
   | 'effect'
+  | 'cancel'
   | 'replay'
   | 'procedure'
   | 'schedule'

@@ -126,7 +126,11 @@ test('verify finds a changed, removed or reordered entry', async () => {
   await sql`update meta set value = ${`2 ${rows[1].seal} forged`} where name = 'audit_head'`.execute(db);
   const later = await stack.start();
   await stack.nextMail();
-  await stack.runs.cancel(later);
+  await stack.runs.cancel(later, { as: 'ops@example.com' });
+  expect((await trail(stack.client)).find(({ kind }) => kind === 'cancel')).toMatchObject({
+    subject: later,
+    actor: 'ops@example.com',
+  });
   expect(await cli('audit', 'verify')).toMatchObject({ code: 1, stdout: expect.stringContaining('Entry 3') });
 
   // Putting back an older copy of the whole trail is found only with a seal that was kept elsewhere.

@@ -19,10 +19,9 @@ export function addRuns(program: Command): void {
     .action(run(code, 'list'));
   runs.command('show <id>').description('show a run and its story').action(run(code, 'showRun'));
   paged(runs.command('trace <id>').description('list every use of a tool in a run'), 'all').action(run(code, 'trace'));
-  runs
-    .command('cancel <id>')
-    .description('cancel a run, and void its lines that have not begun')
-    .action(run(code, 'cancel'));
+  acting(runs.command('cancel <id>').description('cancel a run, and void its lines that have not begun')).action(
+    run(code, 'cancel'),
+  );
 
   const recovery = () => import('../recovery.ts');
   const forking = (flags: string, description: string): Option => new Option(flags, description).conflicts('failed');

@@ -86,6 +86,6 @@ export const RUN_ROUTES: Route[] = [
     summary: 'Cancel a run, and void the lines that have not begun',
     scopes: ['operate'],
     result: run,
-    handle: ({ client, params }) => client.runs.cancel(params.id),
+    handle: ({ client, token, params }) => client.runs.cancel(params.id, { as: token.person ?? undefined }),
   }),
 ];

@@ -39,7 +39,7 @@ async function cancelPage(c: Context<Env>, problem?: Problem): Promise<Response>
 }
 
 async function cancel(c: Context<Env>): Promise<Response> {
-  const { id } = await c.var.site.client.runs.cancel(c.req.param('id') ?? '');
+  const { id } = await c.var.site.client.runs.cancel(c.req.param('id') ?? '', { as: c.var.visitor.person });
   return goTo(c, path`/runs/${id}`);
 }
 
