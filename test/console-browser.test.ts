@@ -228,7 +228,8 @@ test('on every page markup is text, all fits, and axe finds nothing serious, in 
   const MARKUP = ` <i class="forged">"'&amp;</i></textarea></pre></title><script>alert(1)</script>`;
   const browser = await launch(context);
   const { config, model, populate } = showcase(MARKUP);
-  const stack = await setUp({ replies: model, settings: config });
+  const delegations = [{ from: CFO, to: 'deputy@example.com', start: '2999-01-01', end: '2999-01-31' }];
+  const stack = await setUp({ replies: model, settings: { ...config, delegations } });
   const ids = await populate(stack.client);
   await stack.effects.pause({ reason: MARKUP });
   const [nobody, clerk, dev] = [
@@ -245,13 +246,7 @@ test('on every page markup is text, all fits, and axe finds nothing serious, in 
     [nobody, guarded],
     ...['/inbox', '/inbox/decided', await linkOn(clerk, '/inbox', '3 changes')].map((path) => [clerk, path]),
     ...[
-      ...[
-        '/runs',
-        `/runs?${new URLSearchParams({ search: MARKUP, schedule: MARKUP })}`,
-        '/pause',
-        '/schedules',
-        '/delegations',
-      ],
+      ...['/runs', `/runs?${new URLSearchParams({ search: MARKUP, schedule: MARKUP })}`, '/pause', '/schedules'],
       ...[
         ids.done,
         ids.small,
@@ -277,6 +272,7 @@ test('on every page markup is text, all fits, and axe finds nothing serious, in 
       '/procedures',
       '/procedures/count_open_invoices',
       '/schedules/new',
+      '/delegations',
       '/mailbox',
     ].map((path) => [dev, path]),
   ];
