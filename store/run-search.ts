@@ -2,6 +2,8 @@ import { PostgresAdapter, type RawBuilder, sql } from 'kysely';
 import type { Db } from './tables.ts';
 
 const MOST_WORDS = 8;
+/** A search is common if it finds this many among that many of the newest runs. */
+const COMMON = { found: 10, among: 1000 };
 
 /** SQLite folds the case of ASCII letters only, so a word with others is tried in each of its usual cases. */
 function spellingsOf(word: string): string[] {
@@ -10,8 +12,8 @@ function spellingsOf(word: string): string[] {
   return [...new Set(cases.map((each) => each.replace(/[A-Z]/g, (letter) => letter.toLowerCase())))];
 }
 
-/** Whether every word is somewhere in a run's id, task or requester. A word that none has is tried on every run. */
-export function mentioning(db: Db, search: string): RawBuilder<boolean> {
+/** Whether every word is somewhere in a run's id, task or requester. */
+function mentioning(db: Db, search: string): RawBuilder<boolean> {
   // SQLite's `like` ignores case by itself, and `lower` on each row would take most of the time.
   const like = sql.raw(db.getExecutor().adapter instanceof PostgresAdapter ? 'ilike' : 'like');
   const conditions = (search.match(/\S+/g) ?? []).slice(0, MOST_WORDS).map((word) => {
@@ -23,4 +25,19 @@ export function mentioning(db: Db, search: string): RawBuilder<boolean> {
     return sql`(${sql.join(tests, sql` or `)})`;
   });
   return sql<boolean>`${sql.join([sql`1 = 1`, ...conditions], sql` and `)}`;
+}
+
+/**
+ * The condition for a search. A common one soon fills a page from the newest runs down. A rare one has to try every
+ * run, which is far quicker in the order in which they are stored.
+ */
+export async function searching(db: Db, search: string): Promise<RawBuilder<boolean>> {
+  const condition = mentioning(db, search);
+  const newest = db
+    .selectFrom('runs')
+    .select(['id', 'task', 'requested_by'])
+    .orderBy('created_at', 'desc')
+    .limit(COMMON.among);
+  const found = await db.selectFrom(newest.as('runs')).select('id').where(condition).limit(COMMON.found).execute();
+  return found.length === COMMON.found ? condition : sql<boolean>`id in (select id from runs where ${condition})`;
 }

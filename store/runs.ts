@@ -3,7 +3,7 @@ import { randomId } from '../core/ids.ts';
 import type { VersionRef } from '../core/procedure-records.ts';
 import { LIVE_STATUSES, type Page, type RunStatus } from '../core/records.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
-import { mentioning } from './run-search.ts';
+import { searching } from './run-search.ts';
 import type { Db, RunRow } from './tables.ts';
 
 function found(row: RunRow | undefined, id: string): RunRow {
@@ -143,7 +143,7 @@ export async function listRuns(db: Db, filter: Paging & RunFilter): Promise<Page
   if (schedule !== undefined) query = query.where('schedule', '=', schedule);
   if (since !== undefined) query = query.where('created_at', '>=', since);
   if (before !== undefined) query = query.where('created_at', '<', before);
-  if (search !== undefined) query = query.where(mentioning(db, search));
+  if (search !== undefined) query = query.where(await searching(db, search));
   if (attention) query = query.where('id', 'in', needingAttention(db));
   const rows = await newestFirst(db, query, { table: 'runs', time: 'created_at', id: 'id' }, paging);
   return toPage(rows, paging.limit, ({ id }) => id);

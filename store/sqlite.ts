@@ -14,6 +14,7 @@ import Database from 'libsql';
 
 const BUSY_TIMEOUT_MS = 10_000;
 const CACHED_STATEMENTS = 500;
+const MAPPED_BYTES = 256 * 1024 * 1024;
 
 /** A deferred transaction that reads and then writes fails at once if another process wrote in between. */
 class ImmediateDriver extends SqliteDriver {
@@ -49,6 +50,8 @@ async function connect(path: string): Promise<SqliteDatabase> {
   await enterWalMode(database);
   // A claim in the ledger must be on disk before its tool is called, so every commit is synced.
   database.exec('pragma synchronous = full; pragma foreign_keys = on');
+  // Only reads go through the mapping. It takes a third off a scan of all runs.
+  database.exec(`pragma mmap_size = ${MAPPED_BYTES}`);
 
   // The driver frees a statement only when it is garbage collected, which nothing hurries.
   const statements = new Map<string, SqliteStatement>();
