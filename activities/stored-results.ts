@@ -3,8 +3,8 @@ import type { LineStatus } from '../core/records.ts';
 import { parseStepName } from '../core/steps.ts';
 import type { Outcome } from '../sandbox/protocol.ts';
 import { findDirectCall, findScript } from '../store/calls.ts';
-import { type LineWithEffect, linesOfTurn } from '../store/lines.ts';
-import { type Db, readText } from '../store/tables.ts';
+import { type LineWithEffect, linesOfTurn, statusOf, whyOf } from '../store/lines.ts';
+import type { Db } from '../store/tables.ts';
 import { ownerOfTurn } from '../store/turns.ts';
 import { hideLines } from './private-lines.ts';
 import type { Reach } from './reach.ts';
@@ -23,14 +23,14 @@ export interface LineOutcome {
 }
 
 export function lineOutcome(line: LineWithEffect): LineOutcome {
-  const status = line.effect_status ?? line.status;
+  const status = statusOf(line);
   const edited =
     line.edited_by === null
       ? undefined
       : `${line.edited_by} changed the arguments to this input. Do not ask for the original, or for the difference.`;
   const common = { tool: line.tool, input: JSON.parse(line.input), status, edited };
   if (status === 'done') return { ...common, output: JSON.parse(line.effect_output ?? 'null') };
-  return { ...common, reason: readText(line.effect_error ?? line.reason) ?? undefined };
+  return { ...common, reason: whyOf(line) ?? undefined };
 }
 
 async function find(

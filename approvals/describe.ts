@@ -3,7 +3,7 @@ import type { Json } from '../core/json.ts';
 import { type Approval, type Channel, type Decision, isoTime, type Line } from '../core/records.ts';
 import { hasAuthority, isApproved } from '../core/seats.ts';
 import { decisionsOf, getApproval, requestsOf, signaturesOfApproval } from '../store/approvals.ts';
-import { type LineWithEffect, linesOfApproval } from '../store/lines.ts';
+import { type LineWithEffect, linesOfApproval, whyOf } from '../store/lines.ts';
 import { noticesOf } from '../store/notices.ts';
 import { getRun, procedureOf } from '../store/runs.ts';
 import { type Db, type DecisionRow, type RequestRow, readText, type SignatureRow } from '../store/tables.ts';
@@ -32,7 +32,7 @@ function describeLine(line: LineWithEffect, signatures: SignatureRow[] | undefin
     summary: readText(line.summary),
     amount: JSON.parse(line.amount ?? 'null'),
     status: line.effect_status ?? (overdue ? 'expired' : line.status),
-    reason: readText(line.effect_error ?? line.reason),
+    reason: whyOf(line),
     editedBy: line.edited_by,
     stage: { number: index + 1, of: policy.stages.length, name },
     approvers,

@@ -43,7 +43,10 @@ export async function overtakenLines(db: Db, run: RunRow, lines: LineRow[]): Pro
     if (!signed || lastChange === undefined || !ranSince(lastChange, line)) return undefined;
     return `Run ${lastChange.run_id} has made changes for the same job since, which may include this one in another form.`;
   };
-  return new Map(
-    lines.flatMap((line) => [whyOf(line)].flatMap((why) => (why === undefined ? [] : [[line.id, why] as const]))),
-  );
+  const overtaken = new Map<string, string>();
+  for (const line of lines) {
+    const why = whyOf(line);
+    if (why !== undefined) overtaken.set(line.id, why);
+  }
+  return overtaken;
 }

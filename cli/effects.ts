@@ -3,8 +3,7 @@ import { CountersignError } from '../core/errors.ts';
 import type { EffectStatus } from '../core/records.ts';
 import type { Pause } from '../core/replay-records.ts';
 import { clip, formatTime } from '../core/text.ts';
-import { linesOfRun, statusOf } from '../store/lines.ts';
-import { readText } from '../store/tables.ts';
+import { linesOfRun, statusOf, whyOf } from '../store/lines.ts';
 import { parseJsonFlag } from './json-flag.ts';
 import { type Flags, note, show, showPage } from './output.ts';
 import { withClient } from './with-client.ts';
@@ -46,7 +45,7 @@ export function retry(id: string, flags: Flags & { as?: string; detach?: boolean
     if (!flags.detach) await client.runs.wait(runId, { until: 'waiting' });
     const line = (await linesOfRun(db, runId)).find((each) => each.id === id);
     const status = line === undefined || statusOf(line) === 'approved' ? 'running' : statusOf(line);
-    const error = readText(line?.effect_error ?? line?.reason ?? null);
+    const error = whyOf(line);
     const effect = { id, runId, tool: line?.tool, status, output: JSON.parse(line?.effect_output ?? 'null'), error };
     show(flags, effect, () => `Effect ${id} is ${status}.${error === null ? '' : ` ${error}`}`);
     if (status !== 'done' && status !== 'running') process.exitCode = 1;

@@ -1,9 +1,9 @@
 import { keyHolder } from '../store/effects.ts';
-import { type LineWithEffect, statusOf } from '../store/lines.ts';
-import { type Db, readText } from '../store/tables.ts';
+import { type LineWithEffect, statusOf, whyOf } from '../store/lines.ts';
+import type { Db } from '../store/tables.ts';
 
 export function reasonOf(line: LineWithEffect | undefined): string {
-  return readText(line?.effect_error ?? line?.reason ?? null) ?? '';
+  return whyOf(line) ?? '';
 }
 
 /** The lines that count against a procedure. One that its `key` stopped, because the change has been made, does not. */

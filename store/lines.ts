@@ -1,7 +1,7 @@
 import type { EffectStatus, GateStatus, LineStatus, Run } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
-import { type Db, type JsonText, type LineRow, writeText } from './tables.ts';
+import { type Db, type JsonText, type LineRow, readText, writeText } from './tables.ts';
 
 /** A line with what the ledger says of it. */
 export interface LineWithEffect extends LineRow {
@@ -45,13 +45,16 @@ export async function turnHasLines(db: Db, { runId, turn }: TurnRef): Promise<bo
   return (await query.executeTakeFirst()) !== undefined;
 }
 
-/** The latest revision. */
+function latestRevision(db: Db, id: string) {
+  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc');
+}
+
 export function getLine(db: Db, id: string): Promise<LineRow> {
-  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc').executeTakeFirstOrThrow();
+  return latestRevision(db, id).executeTakeFirstOrThrow();
 }
 
 export function findLine(db: Db, id: string): Promise<LineRow | undefined> {
-  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc').executeTakeFirst();
+  return latestRevision(db, id).executeTakeFirst();
 }
 
 export async function insertLines(trx: Db, lines: LineRow[]): Promise<void> {
@@ -167,6 +170,11 @@ export async function countLines(db: Db, runId: string): Promise<Run['lines']> {
 
 export function statusOf(line: Pick<LineWithEffect, 'status' | 'effect_status'>): LineStatus {
   return line.effect_status ?? line.status;
+}
+
+/** Why it failed or did not run: its effect's error, or else the gate's reason. */
+export function whyOf(line: Pick<LineWithEffect, 'effect_error' | 'reason'> | undefined): string | null {
+  return readText(line?.effect_error ?? line?.reason ?? null);
 }
 
 /** A line without what was joined to it, as it can be stored again. */

@@ -5,7 +5,7 @@ import { isoTime } from '../../core/records.ts';
 import { MIB } from '../../core/script-limits.ts';
 import { visible } from '../../core/text.ts';
 import { findEffect, statusNow } from '../../store/effects.ts';
-import { findLine, type LineWithEffect, linesOfTurn, statusOf } from '../../store/lines.ts';
+import { findLine, type LineWithEffect, linesOfTurn, statusOf, whyOf } from '../../store/lines.ts';
 import { type Db, readText } from '../../store/tables.ts';
 import type { Env } from '../site.ts';
 import { allow, attempt, goTo, type Problem, typed } from './access.ts';
@@ -34,7 +34,7 @@ async function linePage(c: Context<Env>, problem?: Problem): Promise<Response> {
   const stored = await lineOf(db, c.req.param('id') ?? '');
   const effect = stored.effect_status === null ? undefined : await findEffect(db, stored.same_as ?? stored.id);
   const line = { ...stored, effect_status: effect ? statusNow(effect) : null };
-  const why = readText(line.effect_error ?? line.reason);
+  const why = whyOf(line);
   const own = line.same_as === null;
   const content = (
     <>
