@@ -1,89 +1,63 @@
-import { cpus } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { defineAgent, defineConfig, defineTool, z } from 'countersign';
-import { startScriptedModel, startTestStack } from 'countersign/testing';
-import pLimit from 'p-limit';
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { availableParallelism, cpus, tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Command } from 'commander';
+import { formatReport, type Report } from './harness/report.ts';
 
-const ROUNDS = 5;
-const IN_FLIGHT = 32;
-const APPROVER = 'bench@example.com';
+const HERE = dirname(fileURLToPath(import.meta.url));
+const JITI = join(dirname(createRequire(import.meta.url).resolve('jiti/package.json')), 'lib/jiti-cli.mjs');
 
-const read = async ({ id, ms }: { id: number; ms: number }): Promise<{ id: number }> =>
-  ms > 0 ? sleep(ms, { id }) : { id };
-
-const tools = [
-  defineTool({
-    name: 'read',
-    description: 'Reads.',
-    effect: 'read',
-    input: z.object({ id: z.int(), ms: z.int() }),
-    run: read,
-  }),
-  defineTool({
-    name: 'pay',
-    description: 'Pays.',
-    input: z.object({ id: z.int() }),
-    approval: { approvers: [APPROVER] },
-    concurrency: IN_FLIGHT,
-    run: () => null,
-  }),
-];
-
-const model = await startScriptedModel([
-  ({ task }) => ({ calls: [{ tool: 'run_script', input: { name: 'bench', code: task } }] }),
-  'Done.',
-]);
-const stack = await startTestStack({
-  config: defineConfig({ agents: [defineAgent({ name: 'bench', instructions: '', tools })] }),
-  model,
-});
-const { runs, approvals } = stack.client;
-
-/** Runs a script, approving what it proposes. The time is from the first event of one kind to the last of another. */
-async function timeRun(code: string, expectedCalls: number, from: string, to: string): Promise<number> {
-  const { id } = await runs.start({ agent: 'bench', task: code });
-  const times: { kind: string; at: number }[] = [];
-  for await (const { kind, at, subject } of runs.events(id, { follow: true })) {
-    times.push({ kind, at: Date.parse(at) });
-    if (kind === 'mail' && subject !== null) await approvals.decide(subject, { as: APPROVER, decision: 'approve' });
-  }
-  const { toolCalls } = await runs.get(id);
-  if (toolCalls !== expectedCalls) throw new Error(`Run ${id} made ${toolCalls} calls, not ${expectedCalls}.`);
-  return Number(times.findLast(({ kind }) => kind === to)?.at) - Number(times.find(({ kind }) => kind === from)?.at);
+function casesIn(folder: string): Map<string, string> {
+  const files = readdirSync(join(HERE, folder)).filter((file) => file.endsWith('.ts'));
+  return new Map(files.sort().map((file) => [basename(file, '.ts'), join(HERE, folder, file)]));
 }
 
-async function median(measure: () => Promise<number>): Promise<number> {
-  const times: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) times.push(await measure());
-  return Math.round(Number(times.sort((a, b) => a - b)[Math.floor(ROUNDS / 2)]));
+/** Nothing if it failed. Whatever it prints goes to stderr. */
+function runCase(path: string): Report | undefined {
+  const directory = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
+  try {
+    const reportPath = join(directory, 'report.json');
+    const command = [JITI, join(HERE, 'harness/run-case.ts'), path, reportPath];
+    const { status } = spawnSync(process.execPath, command, { stdio: ['ignore', 2, 2] });
+    return status === 0 ? JSON.parse(readFileSync(reportPath, 'utf8')) : undefined;
+  } finally {
+    rmSync(directory, { recursive: true });
+  }
 }
 
-const rows: Record<string, Record<string, number>> = {};
-try {
-  for (const [count, ms] of [
-    [200, 20],
-    [10_000, 0],
-    [100_000, 0],
-  ] as const) {
-    const code = `await mapLimit(Array(${count}).keys(), ${IN_FLIGHT}, async (id) => { await tools.read({ id, ms: ${ms} }) })`;
-    rows[`Script step, ${count} reads of ${ms} ms`] = {
-      'Countersign (ms)': await median(() => timeRun(code, count, 'script', 'script')),
-      'Plain Node (ms)': await median(async () => {
-        const started = performance.now();
-        await pLimit(IN_FLIGHT).map(Array(count).keys(), (id) => read({ id, ms }));
-        return performance.now() - started;
-      }),
-    };
-  }
-  for (const count of [1, 300]) {
-    const code = `for (let id = 0; id < ${count}; id++) propose.pay({ id })`;
-    rows[`Decision to last of ${count} effects`] = {
-      'Countersign (ms)': await median(() => timeRun(code, count, 'decision', 'effect')),
-    };
-  }
-} finally {
-  await stack.stop();
-  await model.stop();
+const [usual, extras] = [casesIn('cases'), casesIn('extras')];
+const all = new Map([...usual, ...extras]);
+const choices = `Cases: ${[...usual.keys()].join(', ')}. Only when named: ${[...extras.keys()].join(', ')}.`;
+const program = new Command('npm run bench --')
+  .description('Measures the built package beside its peers. Exits with 1 if a target is missed or a case fails.')
+  .argument('[cases...]', choices)
+  .option('--json', 'print JSON, with every sample')
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+  .parse();
+const unknown = program.args.find((name) => !all.has(name));
+if (unknown !== undefined) program.error(`There is no case named ${JSON.stringify(unknown)}. ${choices}`);
+
+const { json } = program.opts();
+const say = json ? console.error : console.log;
+const machine = { node: process.versions.node, cores: availableParallelism(), cpu: cpus()[0]?.model };
+say(`Medians, on Node ${machine.node} and ${machine.cores} cores (${machine.cpu})\n`);
+
+const cases: (Report & { name: string; seconds: number })[] = [];
+const failed: string[] = [];
+for (const name of program.args.length > 0 ? program.args : usual.keys()) {
+  const started = Date.now();
+  const report = runCase(String(all.get(name)));
+  if (report === undefined) failed.push(name);
+  else cases.push({ name, ...report, seconds: Math.round((Date.now() - started) / 1000) });
+  say(report === undefined ? `The case ${name} failed.\n` : `${formatReport(name, report)}\n`);
 }
-console.log(`Medians of ${ROUNDS}, on Node ${process.versions.node} and ${cpus().length} cores (${cpus()[0]?.model})`);
-console.table(rows);
+
+const targets = cases.flatMap((each) => each.targets);
+const met = targets.filter((each) => each.met).length;
+const failures = failed.length > 0 ? `. Failed: ${failed.join(', ')}` : '';
+say(`${met}/${targets.length} targets met, in ${Math.round(process.uptime())} s${failures}`);
+if (json) console.log(JSON.stringify({ machine, cases, failed }));
+if (met < targets.length || failed.length > 0) process.exitCode = 1;

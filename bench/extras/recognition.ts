@@ -1,14 +1,14 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkAgent } from '../core/agent.ts';
-import { REWRITES } from '../examples/restock/rewrites.ts';
-import { recognise } from '../promotion/recognise.ts';
-import { claimScript, newScript } from '../store/calls.ts';
-import { countingCandidates } from '../store/candidates.ts';
-import { openStore } from '../store/open.ts';
-import { insertRun, newRun } from '../store/runs.ts';
-import type { Db } from '../store/tables.ts';
+import { checkAgent } from '../../core/agent.ts';
+import { REWRITES } from '../../examples/restock/rewrites.ts';
+import { recognise } from '../../promotion/recognise.ts';
+import { claimScript, newScript } from '../../store/calls.ts';
+import { countingCandidates } from '../../store/candidates.ts';
+import { openStore } from '../../store/open.ts';
+import { insertRun, newRun } from '../../store/runs.ts';
+import type { Db } from '../../store/tables.ts';
+import type { Bench } from '../harness/bench.ts';
+import { median, type Report } from '../harness/report.ts';
 
 const SIZES = [100, 10_000];
 const ROUNDS = 101;
@@ -30,28 +30,27 @@ async function see(db: Db, id: string, code: string): Promise<number> {
   return performance.now() - started;
 }
 
-const directory = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
-const stores = await Promise.all(
-  SIZES.map(async (size) => ({ size, times: [] as number[], ...(await openStore(join(directory, `${size}.db`))) })),
-);
-try {
-  for (const { size, db } of stores) {
+export default async function recognition(bench: Bench): Promise<Report> {
+  const stores: { size: number; db: Db; times: number[] }[] = [];
+  for (const size of SIZES) {
+    const { db, close } = await openStore(join(bench.directory(), 'countersign.db'));
+    bench.cleanup.add(close);
     for (let n = 0; n < size; n++) await see(db, `old-${n}`, `return (await tools.read({})).field${n}`);
     if ((await countingCandidates(db, { limit: size + 1 })).length !== size)
       throw new Error('The scripts were not all told apart.');
+    stores.push({ size, db, times: [] });
   }
   for (let round = 0; round < ROUNDS; round++) {
     for (const { db, times } of stores)
       times.push(await see(db, `new-${round}`, REWRITES[round % REWRITES.length]?.(round) ?? ''));
   }
-  for (const { db, size, times } of stores) {
+  for (const { db } of stores) {
     if ((await countingCandidates(db, { limit: 1 }))[0]?.runs !== ROUNDS)
       throw new Error('The script was not recognised each time.');
-    console.log(
-      `Recognition among ${size} stored scripts: ${times.sort((a, b) => a - b)[ROUNDS >> 1]?.toFixed(2)} ms, the median of ${ROUNDS}`,
-    );
   }
-} finally {
-  await Promise.all(stores.map(({ close }) => close()));
-  rmSync(directory, { recursive: true });
+  return {
+    title: "Recognising a completed run's script",
+    figures: stores.map(({ size, times }) => median(`Among ${size.toLocaleString('en-US')} stored scripts`, times)),
+    targets: [],
+  };
 }

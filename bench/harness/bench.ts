@@ -1,0 +1,54 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Config } from 'countersign';
+import {
+  type ModelScript,
+  type ScriptedModel,
+  startScriptedModel,
+  startTestStack,
+  type TestStack,
+} from 'countersign/testing';
+import { Cleanup } from '../../workers/cleanup.ts';
+import { freePort } from '../../workers/ports.ts';
+import { startTemporal } from '../../workers/temporal-server.ts';
+import type { Report } from './report.ts';
+
+/** The default export of a file in cases/ or extras/. */
+export type Case = (bench: Bench) => Promise<Report>;
+
+/** What the sides of one case share. All that it starts is stopped when the case ends. */
+export class Bench {
+  readonly cleanup = new Cleanup();
+  #temporal: Promise<string> | undefined;
+
+  /** A new, empty one. */
+  directory(): string {
+    const path = mkdtempSync(join(tmpdir(), 'countersign-bench-'));
+    this.cleanup.add(() => rmSync(path, { recursive: true, force: true }));
+    return path;
+  }
+
+  /** The address of the case's one Temporal server, set up as `countersign dev` does it. */
+  temporal(): Promise<string> {
+    this.#temporal ??= (async () => {
+      const server = await startTemporal({ directory: this.directory(), port: await freePort(), log: console.error });
+      this.cleanup.add(() => server.stop());
+      return server.address;
+    })();
+    return this.#temporal;
+  }
+
+  async model(script: ModelScript): Promise<ScriptedModel> {
+    const model = await startScriptedModel(script);
+    this.cleanup.add(() => model.stop());
+    return model;
+  }
+
+  /** The built package, in this process, with a SQLite store on disk. */
+  async stack(config: Config, model: ScriptedModel, directory = this.directory()): Promise<TestStack> {
+    const stack = await startTestStack({ config, model, directory, temporalAddress: await this.temporal() });
+    this.cleanup.add(() => stack.stop());
+    return stack;
+  }
+}
