@@ -100,7 +100,7 @@ describe('a payment run that was stopped half way', () => {
     };
     const stack = await office({ tools: [bank({ concurrency: 1, preview: ({ id }) => payees[id], run }).tool] });
     const id = await stack.start(turns(calls(pay('a'), pay('b'), pay('c'), pay('d'))));
-    await stack.pending(id);
+    const { link } = await stack.nextMail();
     await expect(stack.runs.replay(id)).rejects.toThrow('is still alive');
     await stack.approve(id, { except: [4] });
     await first.opened;
@@ -110,7 +110,7 @@ describe('a payment run that was stopped half way', () => {
     const [done] = ids(paid);
     const [changed, same] = ['a', 'b', 'c'].filter((each) => each !== done);
     payees[changed] = 'Someone else';
-    return { stack, id, paid, done, changed, same };
+    return { stack, id, link, paid, done, changed, same };
   }
 
   test('by Temporal keeps its signatures, and asks again where the preview has changed', async () => {
@@ -130,8 +130,7 @@ describe('a payment run that was stopped half way', () => {
   });
 
   test('by a cancellation asks again for all that it voided, and the old link decides nothing', async () => {
-    const { stack, id, paid, changed, same } = await halfDone((stack, id) => stack.runs.cancel(id));
-    const { link } = await stack.nextMail();
+    const { stack, id, link, paid, changed, same } = await halfDone((stack, id) => stack.runs.cancel(id));
     await stack.runs.replay(id);
     const approval = await stack.pending(id);
     expect(approval.lines.map(({ input }) => input.id)).toEqual([changed, same]);

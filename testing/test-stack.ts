@@ -32,7 +32,10 @@ export interface TestStack {
   temporalAddress: string;
   /** All that has arrived, in order. */
   mail: readonly Mail[];
-  /** The first mail that matches and that this has not returned before, once it is there. By default, a request. */
+  /**
+   * The first mail that matches and that this has not returned before, once it is there. By default, a request.
+   * A request that is answered before it has gone out is never sent, so take it before deciding in another way.
+   */
   nextMail(matches?: (mail: Mail) => boolean): Promise<Mail>;
   /** Answers a mail over SMTP, as its recipient's mail program would, and resolves once the answer is stored. */
   reply(mail: Mail, text: string): Promise<void>;
