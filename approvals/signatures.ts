@@ -10,7 +10,7 @@ export function lineHash({ id, revision, tool, input, preview, summary, amount }
 
 export type Shown = [lineId: string, revision: number, hash: string, stage: number];
 
-export function shownIn(request: RequestRow): Shown[] {
+function shownIn(request: RequestRow): Shown[] {
   return JSON.parse(request.shown);
 }
 

@@ -17,7 +17,7 @@ export function statusOf({ status, reason }: Run): string {
   return reason === null ? status : `${status} (${reason})`;
 }
 
-export function usageOf({ modelCalls, toolCalls, tokens, dollars }: Run): string {
+function usageOf({ modelCalls, toolCalls, tokens, dollars }: Run): string {
   const cost = dollars === null ? '' : `, $${dollars.toFixed(4)}`;
   return `${count(modelCalls, 'turn')}, ${count(toolCalls, 'call')}, ${count(tokens.total, 'token')}${cost}`;
 }

@@ -19,7 +19,7 @@ import { listApprovals } from '../store/approvals.ts';
 import { type Backend, gateOf, type PageOptions, paging } from './backend.ts';
 import { deliver, syncApproval } from './relay.ts';
 
-export interface DecideOptions {
+interface DecideOptions {
   /** The approver's mail address. Whoever has the store and the secret is trusted to say who is deciding. */
   as: string;
   decision: Verdict;

@@ -10,7 +10,7 @@ import { lineageOf } from '../store/lineage.ts';
 import { getRun } from '../store/runs.ts';
 import type { Backend } from './backend.ts';
 
-export interface DownloadOptions {
+interface DownloadOptions {
   /** A folder, which is made if it is not there. */
   to: string;
   /** Default all. */

@@ -20,7 +20,7 @@ import { type Acting, acting } from './procedures.ts';
 import { deliver } from './relay.ts';
 import { retryLine } from './retry.ts';
 
-export interface ResolveOptions {
+interface ResolveOptions {
   /** The mail address of the person who found out. */
   as: string;
   happened: boolean;

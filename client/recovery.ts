@@ -17,7 +17,7 @@ import { syncStopped } from './relay.ts';
 import { planReplay, replay } from './replay.ts';
 import { runId, taskText } from './start.ts';
 
-export interface ReplayOptions extends Acting {
+interface ReplayOptions extends Acting {
   /** Forks a new run from this step: `'t3'` asks the model for turn 3 anew, and `'t3.2'` makes its calls again from the second. */
   from?: string;
   /** With `from`: for the model. */
@@ -26,7 +26,7 @@ export interface ReplayOptions extends Acting {
   id?: string;
 }
 
-export interface ReplayFailedOptions extends Acting {
+interface ReplayFailedOptions extends Acting {
   /** Of their end: a date, a time with its offset, or an age such as `'24h'`. */
   since: string;
   agent?: string;

@@ -26,7 +26,7 @@ export type ApprovalPolicy = (Panel | { stages: readonly (Panel & { name?: strin
   signIn?: boolean;
 };
 
-export interface Stage {
+interface Stage {
   name: string | null;
   approvers: string[];
   quorum: number;

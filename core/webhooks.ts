@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Duration, duration } from './duration.ts';
 import type { Run, RunEnd } from './records.ts';
 
-export const WEBHOOK_TYPES = ['approval.requested', 'run.finished', 'attention.needed'] as const;
+const WEBHOOK_TYPES = ['approval.requested', 'run.finished', 'attention.needed'] as const;
 export type WebhookType = (typeof WEBHOOK_TYPES)[number];
 
 /** Ids, names and statuses alone: nothing that a task, a tool or the model wrote. */

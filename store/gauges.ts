@@ -1,7 +1,7 @@
 import type { RunStatus } from '../core/records.ts';
 import type { Db } from './tables.ts';
 
-export interface Backlog {
+interface Backlog {
   count: number;
   /** When the oldest was made. */
   since: number | null;

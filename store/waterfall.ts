@@ -7,7 +7,7 @@ import type { CallRow, Db } from './tables.ts';
 /** A call's values can be megabytes, so a list reads only their start. */
 export const EXCERPT_CHARS = 1500;
 
-export interface ToolUsage {
+interface ToolUsage {
   tool: string;
   calls: number;
   failed: number;

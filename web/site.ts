@@ -12,7 +12,7 @@ export interface KeptMail {
 }
 
 /** What only `dev` has. */
-export interface DevOptions {
+interface DevOptions {
   /** Its user, an operator. */
   person: string;
   /** Signs that user in, for as long as the process lives. */

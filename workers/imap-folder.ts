@@ -9,7 +9,7 @@ const COMMAND_MS = 600_000;
 const SILENCE_MS = 120_000;
 const FAREWELL_MS = 2_000;
 
-export type AccessToken = () => string | Promise<string>;
+type AccessToken = () => string | Promise<string>;
 
 export type Download = { kind: 'mail'; raw: Buffer } | { kind: 'too_large' } | { kind: 'gone' };
 

@@ -9,7 +9,7 @@ const FORMATS = ['json', 'text'] as const;
 type Level = (typeof LEVELS)[number];
 export type LogFormat = (typeof FORMATS)[number];
 
-export interface LogFields {
+interface LogFields {
   /** Default `warn`: a part that only gives a message is reporting trouble. */
   level?: Level;
   runId?: string | undefined;

@@ -24,7 +24,7 @@ export const CONDITION = anyOf(`
   aber|nur|wenn|falls|sofern|außer|ausser|mais|sauf|seulement|si|pero|salvo|excepto|solo|sólo|tranne|exceto
   maar|behalve|alleen|tenzij|mits|но|если|кроме|только`);
 
-export const NEGATION = anyOf(`
+const NEGATION = anyOf(`
   no|not|never|none|nope|nah|neither|nor|cannot|\\p{L}{2,6}n't|dont|cant|wont|didnt|doesnt|isnt|shouldnt
   nicht|nein|keine?|pas|niet|nee|não|не|нет`);
 

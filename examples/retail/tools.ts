@@ -3,7 +3,7 @@ import { calculate } from './calculate.ts';
 import { CHANGES } from './changes.ts';
 import { find, order, product, Refusal, type Shop, user, variant } from './shop.ts';
 
-export const APPROVER = 'supervisor@example.com';
+const APPROVER = 'supervisor@example.com';
 export const TRANSFER = 'transfer_to_human_agents';
 
 /** The shop of one trial, and its own record of the changes that it was asked to make. */

@@ -8,7 +8,7 @@ export function isLabel(cell: RawCell): boolean {
   return !/\d/.test(text) || /^(19|20)\d\d$/.test(text) || /[^\d\s\p{Sc}.,:/'()%+T-]|^T/u.test(text);
 }
 
-export function nameOf(cell: RawCell | undefined): string {
+function nameOf(cell: RawCell | undefined): string {
   return textOf(cell)
     .replace(/[\u200b\ufeff]/g, '')
     .replace(/\s+/g, ' ')

@@ -8,7 +8,7 @@ import type { Slot } from './slots.ts';
 import { isFunction, isScript, keyOf, span, type Tree } from './tree.ts';
 
 /** A piece of a template may hold a parameter and fixed text `around` it. */
-export type Use = Slot & { around?: [before: string, after: string] };
+type Use = Slot & { around?: [before: string, after: string] };
 
 export interface Parameter {
   name: string;

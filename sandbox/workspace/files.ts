@@ -9,11 +9,10 @@ export interface WorkspaceFile {
   executable?: boolean;
 }
 
-const ARTIFACTS = 'artifacts/';
 const MOST_NOTES = 10;
 
 /** Whether a path stays inside whichever folder it is written to, and can be stored and shown as it is. */
-export function isPlainPath(path: string): boolean {
+function isPlainPath(path: string): boolean {
   return (
     Buffer.byteLength(path) <= 1024 &&
     !/[\\\p{Cc}\p{Cs}]/u.test(path) &&
@@ -61,13 +60,6 @@ export class Collection {
       .map((path) => `${visible(path)} was not kept: only regular files with ordinary names are.`);
     const more = this.#skipped.length - notes.length;
     return more > 0 ? [...notes, `Nor were ${count(more, 'other')}.`] : notes;
-  }
-
-  /** All of them, so that those which an earlier step left before it failed are not missed. */
-  get artifacts(): WorkspaceFile[] {
-    return this.files
-      .filter(({ path }) => path.startsWith(ARTIFACTS))
-      .map((file) => ({ ...file, path: file.path.slice(ARTIFACTS.length) }));
   }
 }
 

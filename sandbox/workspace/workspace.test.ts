@@ -112,14 +112,13 @@ propose.pay(cents=5)`,
     expect(outcome.proposals).toEqual([{ tool: 'pay', input: '{"cents":5}', line: undefined }]);
   });
 
-  test('code that fails keeps its files, and has neither lines nor artifacts', async () => {
+  test('code that fails keeps its files, and has no lines', async () => {
     const outcome = await bash('countersign propose pay; echo x > artifacts/a; echo so far; echo why >&2; exit 3');
     expect(outcome).toEqual({
       kind: 'failed',
       error: 'The code exited with status 3.\nwhy',
       log: ['so far'],
       files: [file('artifacts/a', 'x\n')],
-      artifacts: [],
       journal: [],
     });
   });
@@ -139,7 +138,7 @@ propose.pay(cents=5)`,
       printf 'echo again' > run; chmod 700 run; head -c 3000000 /dev/urandom > big; sha256sum big > sum; chmod 0 big 'a b'`,
       { attachments: [file('in.csv', 'x,y\n')], skills: [file('s/make.sh', '#!/bin/sh\necho made', true)] },
     );
-    expect(first.artifacts).toEqual([file('report.txt', 'made\n')]);
+    expect(first.files).toContainEqual(file('artifacts/report.txt', 'made\n'));
     const second = await bash(`cat 'a b/é/data'; ./run; sha256sum -c sum`, { files: first.files });
     expect(printed(second)).toBe('x,y\nagain\nbig: OK\n');
   });
@@ -149,7 +148,7 @@ propose.pay(cents=5)`,
       `rmdir artifacts; ln -s /files artifacts; ln -s ../files/a link; mkfifo pipe; touch $'\\xff' '..\\up' kept`,
       { attachments: [file('a', 'attached')] },
     );
-    expect(outcome).toMatchObject({ files: [file('kept', '')], artifacts: [] });
+    expect(outcome).toMatchObject({ files: [file('kept', '')] });
     expect(outcome.log.map((line) => line.split(' was not kept')[0]).sort()).toEqual(
       ['..\\up', '\\u{dcff}', 'artifacts', 'link', 'pipe'].sort(),
     );

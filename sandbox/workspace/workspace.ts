@@ -28,12 +28,10 @@ export interface WorkspaceJob {
   settings: WorkspaceSettings;
 }
 
-/** The result is what the code printed to standard output. Only an exit with status 0 has lines and artifacts. */
+/** The result is what the code printed to standard output. Only an exit with status 0 has lines. */
 export type WorkspaceOutcome = ScriptOutcome & {
   /** All of `/workspace`. Null if the code was stopped: the starting files then still stand. */
   files: WorkspaceFile[] | null;
-  /** What is in `/workspace/artifacts`, with paths relative to that. */
-  artifacts: WorkspaceFile[];
 };
 
 const LANGUAGES = {
@@ -92,17 +90,17 @@ function startFailure(complaint: string, { packages }: WorkspaceSettings): Stopp
 }
 
 function exited(code: number, output: Output, collection: Collection, bridge: Bridge): WorkspaceOutcome {
-  const { files, artifacts, notes } = collection;
+  const { files, notes } = collection;
   const stderr = output.lines('stderr');
   if (code === 0) {
     const result = JSON.stringify(output.text('stdout'));
-    return { kind: 'returned', result, proposals: bridge.proposals, log: [...stderr, ...notes], files, artifacts };
+    return { kind: 'returned', result, proposals: bridge.proposals, log: [...stderr, ...notes], files };
   }
   const signal = Object.entries(constants.signals).find(([, number]) => number === -code)?.[0];
   const cause = signal === undefined ? `The code exited with status ${code}.` : `The code was ended by ${signal}.`;
   const error = [cause, ...stderr.slice(-ERROR_LINES)].join('\n');
   const log = [...output.lines('stdout'), ...stderr.slice(0, -ERROR_LINES), ...notes];
-  return { kind: 'failed', error, log, files, artifacts: [] };
+  return { kind: 'failed', error, log, files };
 }
 
 async function follow(box: Bubblewrap, job: WorkspaceJob, bridge: Bridge, output: Output): Promise<WorkspaceOutcome> {
@@ -159,7 +157,7 @@ export async function runWorkspace(job: WorkspaceJob, host: WorkspaceHost): Prom
   } catch (error) {
     if (!(error instanceof Stopped)) throw error;
     const log = [...output.lines('stdout', { stopped: true }), ...output.lines('stderr', { stopped: true })];
-    return { kind: 'failed', error: error.message, log, files: null, artifacts: [] };
+    return { kind: 'failed', error: error.message, log, files: null };
   }
 }
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 
 export const TOOLS = ['pay_idempotent', 'pay_reconciling', 'pay_plain'];
-export const [AP, CFO, OPS] = ['ap', 'cfo', 'ops'].map((name) => `${name}@example.com`);
+const [AP, CFO] = ['ap@example.com', 'cfo@example.com'];
+export const OPS = 'ops@example.com';
 export const MISHAPS = ['unavailable', 'hangs_up', 'lands_late'];
 export const MEDDLING = ['reset_waiting', 'reset_paying', 'reset_ended', 'terminate_waiting', 'terminate_paying'];
 export const OUTAGES = ['worker', 'serve', 'temporal', 'database', 'smtp', 'pause'];

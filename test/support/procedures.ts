@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { bank, call, calls, reader, report, setUp } from './stack.ts';
 
 export const OPERATOR = 'ops@example.com';
-export const DUE = { a: 100, b: 200, c: 300 };
+const DUE = { a: 100, b: 200, c: 300 };
 
 /** Invoices to read and a bank to pay them with. */
 export function books(overrides = {}, invoiceOverrides = {}) {

@@ -27,7 +27,7 @@ export function visitor(url, headers = {}) {
   return self;
 }
 
-export const SIGN_IN_LINK = /^http\S+\/sign-in\/\w+$/m;
+const SIGN_IN_LINK = /^http\S+\/sign-in\/\w+$/m;
 
 export async function nextSignInLink(stack, person) {
   return SIGN_IN_LINK.exec((await stack.nextMail(({ to, text }) => to === person && SIGN_IN_LINK.test(text))).text)[0];

@@ -5,7 +5,7 @@ import type { Credentials, Secrets } from '../credentials.ts';
 import { parseExactly } from '../exact-json.ts';
 import { textOf, typeOf } from './body.ts';
 
-export interface Host {
+interface Host {
   headers?: Credentials;
   query?: Credentials;
   /** Those of this host alone. */

@@ -2,7 +2,7 @@ import { ToolError } from '../../core/errors.ts';
 import { count } from '../../core/text.ts';
 
 export type Param = string | number | boolean | null;
-export type Cell = Param | { base64: string };
+type Cell = Param | { base64: string };
 
 export interface Limits {
   maxRows: number;
@@ -32,7 +32,7 @@ export function tooLarge(limit: string): ToolError {
 }
 
 /** What JSON cannot hold exactly as a number goes as text. */
-export function toCell(value: unknown): Cell {
+function toCell(value: unknown): Cell {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (typeof value === 'number') return Number.isFinite(value) ? value : String(value);
   if (value instanceof Uint8Array) return { base64: Buffer.from(value).toString('base64') };

@@ -43,7 +43,7 @@ function titleOf({ kind, procedure, input, task, prunedAt }: Run): string {
   );
 }
 
-export const RunTable: FC<{ runs: Run[] }> = ({ runs }) => (
+const RunTable: FC<{ runs: Run[] }> = ({ runs }) => (
   <Table
     columns={['Run', 'Status', 'Agent', 'Model cost#', 'Started']}
     rows={runs.map((run) => [
