@@ -1,4 +1,4 @@
-import { createTransport } from 'nodemailer';
+import type { Transporter } from 'nodemailer';
 
 export interface MailContent {
   text: string;
@@ -36,10 +36,15 @@ export function createMailer(smtpUrl: string): Mailer {
   for (const [name, ms] of Object.entries(timeouts)) {
     if (!url.searchParams.has(name)) url.searchParams.set(name, String(ms));
   }
-  const transport = createTransport(url.href);
+  let transport: Transporter | undefined;
+  const open = async (): Promise<Transporter> => {
+    const { createTransport } = await import('nodemailer');
+    transport ??= createTransport(url.href);
+    return transport;
+  };
   return {
     async send({ from, to, replyTo, ...mail }) {
-      await transport.sendMail({
+      await (await open()).sendMail({
         ...mail,
         from: { name: 'Countersign', address: from },
         to: [to].flat().map((address) => ({ name: '', address })),
@@ -49,8 +54,8 @@ export function createMailer(smtpUrl: string): Mailer {
       });
     },
     async verify() {
-      await transport.verify();
+      await (await open()).verify();
     },
-    close: () => transport.close(),
+    close: () => transport?.close(),
   };
 }

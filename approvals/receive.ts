@@ -9,10 +9,9 @@ import { type OutboxRow, type RequestRow, writeText } from '../store/tables.ts';
 import { audit } from './audit.ts';
 import { atGate, authorityOf, type Sitting } from './authority.ts';
 import { decide, LONGEST_REASON, refuse } from './decide.ts';
-import { authenticateSender } from './replies/authenticate.ts';
 import { type Command, readCommand } from './replies/command.ts';
 import { raisesDoubt } from './replies/doubts.ts';
-import { type InboundMail, readMail } from './replies/read-mail.ts';
+import type { InboundMail } from './replies/read-mail.ts';
 import { redactMail, redactText } from './replies/redact.ts';
 import { keyIdIn, replyTokensIn, requestOfToken, tokenFor } from './token.ts';
 import type { Gate } from './transaction.ts';
@@ -59,6 +58,7 @@ async function proveSender(
     return { ok: false, why: `It came from ${mail.from ?? 'no single address'}, not from ${request.approver}.` };
   if (proof === 'none') return { ok: true, how: 'not checked, under dev' };
   const trustedServers = proof === 'dkim' ? [] : config.mail.trustedServers;
+  const { authenticateSender } = await import('./replies/authenticate.ts');
   const found = await authenticateSender(raw, mail.from, { trustedServers, resolver: config.mail.dnsResolver });
   // Otherwise any "Yes" that the approver ever signed, to anyone, could be sent on to our address.
   if (found.ok && found.covers?.toLowerCase().includes(token) === false)
@@ -161,6 +161,8 @@ export async function receiveMail(
   arrival: Arrival,
   syncApproval: (id: string) => Promise<void>,
 ): Promise<OutboxRow | undefined> {
+  // The parsers are slow to load, so they wait for the first mail.
+  const { readMail } = await import('./replies/read-mail.ts');
   const read = await readMail(arrival.raw);
   const match = await findRequest(gate, read, arrival.recipients ?? []);
   const identity = [read.messageId ?? arrival.raw.toString('latin1'), read.from ?? null, read.kind, read.ownText];

@@ -3,7 +3,7 @@ import { STATE_DIRECTORY } from '../client/dev-state.ts';
 import { findConfig, importDefault, loadConfig } from '../client/load-config.ts';
 import { configuredTemporal, variable } from '../client/settings.ts';
 import { CountersignError } from '../core/errors.ts';
-import { type ScriptedModel, startScriptedModel } from '../testing/scripted-model.ts';
+import type { ScriptedModel } from '../testing/scripted-model.ts';
 import { optionalSettings, warnOfMissingKey } from '../workers/environment.ts';
 import { startLocalStack } from '../workers/local-stack.ts';
 import { createLog, logFormat } from '../workers/log.ts';
@@ -13,6 +13,7 @@ import { runUntilStopped } from './until-stopped.ts';
 
 async function startStandIn(file: string): Promise<ScriptedModel> {
   const script = await importDefault(file);
+  const { startScriptedModel } = await import('../testing/scripted-model.ts');
   if (typeof script === 'function' || Array.isArray(script)) return startScriptedModel(script as never);
   throw new CountersignError(
     'config',

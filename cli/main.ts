@@ -1,5 +1,7 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
+import module from 'node:module';
+import { fileURLToPath } from 'node:url';
 import { CommanderError } from 'commander';
 import { isCountersignError, messageOf } from '../core/errors.ts';
 import { note, printJson } from './output.ts';
@@ -16,6 +18,11 @@ function report(error: unknown, json: boolean): number {
   if (json) printJson({ error: { code, message: messageOf(error) } });
   return code === 'config' || code === 'invalid' ? 2 : 1;
 }
+
+// From Node 22 on, modules are compiled once and not at every start. The cache is code, so it is kept with the
+// package and not in a temporary directory that other users can write to. Where that is read-only, there is none.
+const { enableCompileCache } = module as { enableCompileCache?(directory: string): unknown };
+enableCompileCache?.(fileURLToPath(new URL('../.compiled', import.meta.url)));
 
 const json = process.argv.includes('--json');
 // What a config or a tool logs must not get into the JSON.

@@ -1,11 +1,4 @@
-import {
-  Client,
-  Connection,
-  WorkflowExecutionAlreadyStartedError,
-  type WorkflowExecutionDescription,
-  type WorkflowHandle,
-  WorkflowNotFoundError,
-} from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import type { RunInput } from '../core/steps.ts';
 import type { TemporalSettings } from './settings.ts';
@@ -16,7 +9,7 @@ const DEADLINE_MS = 3000;
 const NOT_FOUND = 5;
 
 function unlessDropped(error: unknown): undefined {
-  if (error instanceof WorkflowNotFoundError || Object(error).code === NOT_FOUND) return undefined;
+  if (Object(error).name === 'WorkflowNotFoundError' || Object(error).code === NOT_FOUND) return undefined;
   throw error;
 }
 
@@ -24,30 +17,38 @@ function unlessDropped(error: unknown): undefined {
 export class Temporal {
   readonly #settings: TemporalSettings;
   readonly #taskQueue: string;
-  readonly #connection: Connection;
-  readonly #client: Client;
+  #client: Promise<Client> | undefined;
 
   constructor(settings: TemporalSettings, taskQueue: string) {
     this.#settings = settings;
     this.#taskQueue = taskQueue;
-    this.#connection = Connection.lazy({
-      ...settings.connection,
-      // The defaults leave a long-lived process deaf for up to two minutes after Temporal is back.
-      channelArgs: { 'grpc.initial_reconnect_backoff_ms': 250, 'grpc.max_reconnect_backoff_ms': 2000 },
-    });
-    this.#client = new Client({ connection: this.#connection, namespace: settings.namespace });
   }
 
-  async #ask<T>(call: () => Promise<T>): Promise<T> {
+  /** Loading the SDK takes longer than all else that a command does, and many commands need only the store. */
+  #open(): Promise<Client> {
+    this.#client ??= import('@temporalio/client').then(({ Client, Connection }) => {
+      const connection = Connection.lazy({
+        ...this.#settings.connection,
+        // The defaults leave a long-lived process deaf for up to two minutes after Temporal is back.
+        channelArgs: { 'grpc.initial_reconnect_backoff_ms': 250, 'grpc.max_reconnect_backoff_ms': 2000 },
+      });
+      return new Client({ connection, namespace: this.#settings.namespace });
+    });
+    return this.#client;
+  }
+
+  /** Asks something of Temporal's client, under the deadline. */
+  async use<T>(call: (client: Client) => Promise<T>): Promise<T> {
     if (this.#settings.isRunning?.() === false) throw new Error('`countersign dev` is not running');
-    return this.#connection.withDeadline(Date.now() + DEADLINE_MS, call);
+    const client = await this.#open();
+    return client.withDeadline(Date.now() + DEADLINE_MS, () => call(client));
   }
 
   /** Throws an error for a person if the server or the namespace is not there. */
   async check(): Promise<void> {
     const { namespace, connection } = this.#settings;
     try {
-      await this.#ask(() => this.#connection.workflowService.describeNamespace({ namespace }));
+      await this.use((client) => client.workflowService.describeNamespace({ namespace }));
     } catch (cause) {
       throw new CountersignError(
         'unavailable',
@@ -55,11 +56,6 @@ export class Temporal {
         { cause },
       );
     }
-  }
-
-  /** Whatever else is asked of Temporal's client, under the same deadline. */
-  use<T>(call: (client: Client) => Promise<T>): Promise<T> {
-    return this.#ask(() => call(this.#client));
   }
 
   /** Starts a run's workflow anew, in place of any that is left. */
@@ -72,7 +68,7 @@ export class Temporal {
       workflowIdConflictPolicy: 'TERMINATE_EXISTING',
     } as const;
     const options = { workflowId: input.runId, taskQueue: this.#taskQueue, args: [input], ...policies };
-    await this.#ask(() => this.#client.workflow.start(type, options));
+    await this.use((client) => client.workflow.start(type, options));
   }
 
   /** False if the id belongs to a workflow that is not this store's. */
@@ -80,21 +76,21 @@ export class Temporal {
     const { runId } = input;
     const options = { workflowId: runId, taskQueue: this.#taskQueue, args: [input] };
     try {
-      await this.#ask(() =>
-        this.#client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
+      await this.use((client) =>
+        client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
       );
       return true;
     } catch (error) {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      if (Object(error).name !== 'WorkflowExecutionAlreadyStartedError') throw error;
       return (await this.describe(runId)) !== undefined;
     }
   }
 
   async #describe(runId: string): Promise<WorkflowExecutionDescription | undefined> {
     try {
-      return await this.#ask(() => this.#client.workflow.getHandle(runId).describe());
+      return await this.use((client) => client.workflow.getHandle(runId).describe());
     } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return undefined;
+      if (Object(error).name === 'WorkflowNotFoundError') return undefined;
       throw error;
     }
   }
@@ -109,7 +105,7 @@ export class Temporal {
   async histories(runId: string): Promise<History[]> {
     const histories: History[] = [];
     for (let id = (await this.describe(runId))?.runId; id; ) {
-      const history = await this.#client.workflow.getHandle(runId, id).fetchHistory().catch(unlessDropped);
+      const history = await (await this.#open()).workflow.getHandle(runId, id).fetchHistory().catch(unlessDropped);
       if (history !== undefined) histories.unshift(history);
       id = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId ?? undefined;
     }
@@ -117,12 +113,12 @@ export class Temporal {
   }
 
   signal(runId: string, name: string, payload: object): Promise<void> {
-    return this.#ask(() => this.#client.workflow.getHandle(runId).signal(name, payload));
+    return this.use((client) => client.workflow.getHandle(runId).signal(name, payload));
   }
 
   /** Cancels exactly this execution, and none that may have followed it. */
   async cancel({ workflowId, runId, status }: WorkflowExecutionDescription): Promise<void> {
-    if (status.name === 'RUNNING') await this.#ask(() => this.#client.workflow.getHandle(workflowId, runId).cancel());
+    if (status.name === 'RUNNING') await this.use((client) => client.workflow.getHandle(workflowId, runId).cancel());
   }
 
   /** The ids of this store's workflows that were last stopped from outside. It can lag by a few seconds. */
@@ -130,17 +126,17 @@ export class Temporal {
     const statuses = "ExecutionStatus IN ('Terminated', 'TimedOut', 'Canceled', 'Failed')";
     const query = `TaskQueue = '${this.#taskQueue}' AND ${statuses} AND CloseTime >= '${new Date(since).toISOString()}'`;
     const request = { namespace: this.#settings.namespace, query, pageSize: 1000 };
-    const { executions } = await this.#ask(() => this.#connection.workflowService.listWorkflowExecutions(request));
+    const { executions } = await this.use((client) => client.workflowService.listWorkflowExecutions(request));
     return executions.flatMap(({ execution }) => execution?.workflowId ?? []);
   }
 
   /** How many workers have polled for this store's work in the last minutes. */
   async workers(): Promise<number> {
     const request = { namespace: this.#settings.namespace, taskQueue: { name: this.#taskQueue }, taskQueueType: 1 };
-    return (await this.#ask(() => this.#connection.workflowService.describeTaskQueue(request))).pollers.length;
+    return (await this.use((client) => client.workflowService.describeTaskQueue(request))).pollers.length;
   }
 
-  close(): Promise<void> {
-    return this.#connection.close();
+  async close(): Promise<void> {
+    await (await this.#client?.catch(() => undefined))?.connection.close();
   }
 }

@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ImapFlow } from 'imapflow';
 import { expect, test } from 'vitest';
 import { startDovecot } from '../test/support/dovecot.ts';
-import { checkImap, imapUrlProblem, watchImap } from './imap.ts';
-import { parseImapUrl } from './imap-url.ts';
+import { checkImap, watchImap } from './imap.ts';
+import { imapUrlProblem, parseImapUrl } from './imap-url.ts';
 import { LOOPBACK } from './ports.ts';
 
 // Well below the periodic re-check, so that only IDLE or a retry can satisfy it.

@@ -3,8 +3,6 @@ import { isCountersignError, messageOf } from '../core/errors.ts';
 import { type Folder, nameOf, openFolder } from './imap-folder.ts';
 import { parseImapUrl } from './imap-url.ts';
 
-export { imapUrlProblem } from './imap-url.ts';
-
 export interface ImapOptions {
   /** `imaps://user:password@host[:port][/Folder]`. With `?auth=oauth`, the password is a fixed token. */
   url: string;

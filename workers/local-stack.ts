@@ -2,23 +2,20 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { newSecret } from '../approvals/token.ts';
-import { type Backend, openBackend } from '../client/backend.ts';
+import type { Backend } from '../client/backend.ts';
 import { type DevState, devSecret, makeDevSecret, readDevState, writeDevState } from '../client/dev-state.ts';
-import { startRelay } from '../client/relay.ts';
 import { keysFrom, localTemporal, type TemporalSettings } from '../client/settings.ts';
 import type { CheckedConfig } from '../core/config.ts';
 import { CountersignError } from '../core/errors.ts';
 import { lockFile } from '../store/sqlite.ts';
-import { Health, storeAnswers } from '../web/health.ts';
 import { Cleanup } from './cleanup.ts';
 import type { Settings } from './environment.ts';
-import { startFront, workflowsUrlOf } from './front.ts';
 import type { Log } from './log.ts';
-import { type Mail, sendReply, startMailbox } from './mailbox.ts';
+import type { Mail } from './mailbox.ts';
 import { freePort, isListening, LOOPBACK } from './ports.ts';
 import { startTemporal, type TemporalServer } from './temporal-server.ts';
 import { startTracing } from './tracing.ts';
-import { type ModelEndpoint, startWorker } from './worker.ts';
+import type { ModelEndpoint } from './worker.ts';
 
 export interface LocalStackOptions extends Settings {
   config: CheckedConfig;
@@ -74,6 +71,19 @@ async function outwaitOrphan(last: DevState | undefined): Promise<void> {
   while (port !== undefined && Date.now() < deadline && (await isListening(port))) await sleep(100);
 }
 
+/** These take longer to load than Temporal takes to start, so the two are done side by side. */
+async function loadParts() {
+  const [backend, relay, health, front, mailbox, worker] = await Promise.all([
+    import('../client/backend.ts'),
+    import('../client/relay.ts'),
+    import('../web/health.ts'),
+    import('./front.ts'),
+    import('./mailbox.ts'),
+    import('./worker.ts'),
+  ]);
+  return { ...backend, ...relay, ...health, ...front, ...mailbox, ...worker };
+}
+
 /** Temporal, a mailbox, the web server and a worker, all on loopback. */
 export function startLocalStack(options: LocalStackOptions): Promise<LocalStack> {
   return Cleanup.onFailure(async (cleanup) => {
@@ -94,14 +104,16 @@ export function startLocalStack(options: LocalStackOptions): Promise<LocalStack>
       const uiPort = options.temporalUi ? await choose('temporalUi', USUAL_PORTS.temporalUi) : undefined;
       const start = (): Promise<TemporalServer> => startTemporal({ directory, port, uiPort, log });
       // A killed server closes its port a moment before it lets go of its database.
-      const server = await start().catch((error: unknown) =>
-        last?.pid ? sleep(2000).then(start) : Promise.reject(error),
-      );
+      const starting = start().catch((error: unknown) => (last?.pid ? sleep(2000).then(start) : Promise.reject(error)));
+      await Promise.allSettled([starting, loadParts()]);
+      const server = await starting;
       cleanup.add(() => server.stop());
       parts.push(server.done);
       temporal = localTemporal(server.address);
     }
 
+    const { openBackend, startRelay, Health, storeAnswers, ...others } = await loadParts();
+    const { startFront, workflowsUrlOf, sendReply, startMailbox, startWorker } = others;
     const databaseUrl = options.databaseUrl ?? `sqlite:${join(directory, 'countersign.db')}`;
     const made = devSecret(directory);
     const keys = keysFrom(options.secret ?? made ?? makeDevSecret(directory), made);

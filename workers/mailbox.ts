@@ -1,8 +1,6 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { simpleParser } from 'mailparser';
-import { createTransport } from 'nodemailer';
 import { randomId } from '../core/ids.ts';
 import { LOOPBACK } from './ports.ts';
 import { type Delivery, type SmtpListener, startSmtpListener } from './smtp-listener.ts';
@@ -36,6 +34,7 @@ const LISTED = 200;
 
 /** One for each recipient. Those of the envelope are not kept in the file, and are then read from its header. */
 async function readMail(path: string, raw: Buffer, recipients?: string[]): Promise<ReturnType<Mailbox['list']>> {
+  const { simpleParser } = await import('mailparser');
   const { to = [], date, subject = '', text = '', html, replyTo, messageId, references = [] } = await simpleParser(raw);
   const link = /^https?:\/\/\S+\/a\/[0-9a-z]+$/m.exec(text)?.[0];
   const thread = { replyTo: replyTo?.value[0]?.address, messageId, references: [references].flat() };
@@ -70,6 +69,7 @@ export async function startMailbox({ directory, port, onMail }: MailboxOptions):
 
 /** Answers a mail over SMTP, as its recipient's mail program would, and resolves once the answer is stored. */
 export async function sendReply(port: number, mail: Mail, text: string): Promise<void> {
+  const { createTransport } = await import('nodemailer');
   await createTransport({ host: LOOPBACK, port }).sendMail({
     from: mail.to,
     to: mail.replyTo,

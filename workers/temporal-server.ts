@@ -36,7 +36,7 @@ const TUNING = [
   'journal_mode=wal',
 ];
 
-async function isReady(port: number): Promise<boolean> {
+export async function isReady(port: number): Promise<boolean> {
   if (!(await isListening(port))) return false;
   const temporal = new Temporal(localTemporal(`${LOOPBACK}:${port}`), 'countersign-probe');
   try {
@@ -93,7 +93,7 @@ export async function startTemporal({ directory, port, uiPort, log }: TemporalSe
         `The Temporal server was not ready within a minute. Its log is ${logPath}.`,
       );
     }
-    await sleep(50);
+    await sleep(20);
   }
   return { address: `${LOOPBACK}:${port}`, done, stop };
 }
