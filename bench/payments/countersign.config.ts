@@ -1,0 +1,3 @@
+import { paymentsConfig } from './desk.ts';
+
+export default paymentsConfig();

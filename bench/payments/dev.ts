@@ -1,0 +1,44 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import type { ScriptedModel } from 'countersign/testing';
+
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const CONFIG = fileURLToPath(new URL('countersign.config.ts', import.meta.url));
+
+export interface Dev {
+  child: ChildProcess;
+  temporalAddress: string;
+  stop(): Promise<unknown>;
+}
+
+export function stopperOf(child: ChildProcess): () => Promise<unknown> {
+  const exited = once(child, 'exit');
+  return () => {
+    child.kill();
+    return exited;
+  };
+}
+
+/** `countersign dev` with the payments config, in a process of its own. Resolves when it says that it is ready. */
+export async function startDev(
+  cwd: string,
+  { baseURL, apiKey }: ScriptedModel,
+  nodeFlags: string[] = [],
+): Promise<Dev> {
+  // Without the settings that would point it at someone's real store, mail or Temporal.
+  const own = Object.entries(process.env).filter(
+    ([name]) => name === 'COUNTERSIGN_TEMPORAL_BINARY' || !/^(COUNTERSIGN|TEMPORAL|ANTHROPIC|OTEL)_/.test(name),
+  );
+  const env = { ...Object.fromEntries(own), ANTHROPIC_BASE_URL: baseURL, ANTHROPIC_API_KEY: apiKey };
+  const args = [...nodeFlags, CLI, 'dev', '--port', '0', '--json', '--config', CONFIG];
+  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'ignore', 'ipc'] });
+  const stop = stopperOf(child);
+  for await (const line of createInterface(child.stdout as NodeJS.ReadableStream)) {
+    const { error, temporalAddress } = JSON.parse(line);
+    if (error !== undefined) throw new Error(error.message);
+    return { child, temporalAddress, stop };
+  }
+  throw new Error('`countersign dev` ended before it was ready.');
+}
