@@ -1,0 +1,3 @@
+import type { AgentDefinition } from 'countersign';
+
+export declare const agents: AgentDefinition[];

@@ -1,0 +1,3 @@
+import type { ToolDefinition } from 'countersign';
+
+export declare const tools: ToolDefinition[];
