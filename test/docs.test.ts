@@ -92,7 +92,7 @@ describe('the command line', () => {
   const flagsIn = (text) => text.match(/--[a-z-]+/g) ?? [];
   const leaves = (command, words = []) =>
     command.commands.length === 0
-      ? [[words.join(' '), new Set(command.options.map(({ long }) => long))]]
+      ? [[words.join(' '), command.options.map(({ long }) => long).sort()]]
       : command.commands.flatMap((child) => leaves(child, [...words, child.name()]));
   const program = createProgram();
   const commands = Object.fromEntries(leaves(program));
@@ -100,7 +100,7 @@ describe('the command line', () => {
 
   test('has in its reference each command with its flags, and no others', () => {
     const page = read('docs/cli.md');
-    const listed = rowsOf(page).map(([usage, flags]) => [/[a-z]+( [a-z]+)?/.exec(usage)[0], new Set(flagsIn(flags))]);
+    const listed = rowsOf(page).map(([usage, flags]) => [/[a-z]+( [a-z]+)?/.exec(usage)[0], flagsIn(flags).sort()]);
     expect(Object.fromEntries(listed)).toEqual(commands);
     expect(flagsIn(page.text)).toEqual(expect.arrayContaining(shared));
   });
@@ -110,7 +110,7 @@ describe('the command line', () => {
     const calls = shell.flatMap(({ code }) => code.replaceAll('\\\n', '').match(/(?<=\bcountersign )[a-z].*/g) ?? []);
     const isWrong = (call) => {
       const name = Object.keys(commands).find((each) => `${call} `.startsWith(`${each} `));
-      return !name || flagsIn(call).some((flag) => !commands[name].has(flag) && !shared.includes(flag));
+      return !name || flagsIn(call).some((flag) => !commands[name].includes(flag) && !shared.includes(flag));
     };
     expect(calls.length).toBeGreaterThan(10);
     expect(calls.filter(isWrong)).toEqual([]);
