@@ -1,6 +1,12 @@
-import { defineConfig } from 'vitest/config';
+import { defaultExclude, defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const common = {
+  // Loading Temporal's SDK anew for each file would take longer than most files' tests.
+  isolate: false,
+  unstubEnvs: true,
+  restoreMocks: true,
+  setupFiles: 'test/support/warm-threads.ts',
   testTimeout: 90_000,
   hookTimeout: 90_000,
   expect: { requireAssertions: true, poll: { timeout: 45_000, interval: 50 } },
@@ -8,12 +14,26 @@ const common = {
   server: { deps: { external: [/\/dist\//] } },
 };
 
+/** Installs from the registry, and the fault test. */
+const LONG = ['test/{package,faults}.test.ts'];
+
+/** End-to-end files go first, so that no core is left idle at the end while one of them finishes. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => Number(!moduleId.startsWith(`${import.meta.dirname}/test/`));
+    return (await super.sort(files)).sort((a, b) => a.project.name.localeCompare(b.project.name) || rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    // More than two cores can run, since a test spends part of its time waiting.
+    maxWorkers: 4,
+    sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { ...common, name: 'all' } },
+      { test: { ...common, name: 'main', exclude: [...defaultExclude, ...LONG] } },
+      { test: { ...common, name: 'long', include: LONG } },
       // Where money moves, again with row locks. TEST_DATABASE=postgres does the same for any other file.
       {
         test: {

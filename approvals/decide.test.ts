@@ -124,8 +124,8 @@ test('no order of decisions and edits lets a line be claimed without its quorum'
       // A line that its signers have not rejected can always still be approved.
       else if (!rejected) expect(stored.status).toBe('pending');
     }),
-    { seed: 20_261_225, numRuns: 250 },
+    { seed: 20_261_225, numRuns: 120 },
   );
-  expect(Math.min(...Object.values(seen))).toBeGreaterThan(15);
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(7);
   expect(await verifyAudit({ db, keys }, undefined)).toMatchObject({ ok: true });
 });

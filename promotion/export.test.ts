@@ -4,15 +4,14 @@ import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createJiti } from 'jiti';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { typesOf } from '../client/procedure-types.ts';
-import { ROOT } from '../test/support/needs.ts';
+import { openStore } from '../store/open.ts';
+import { ROOT, scratch } from '../test/support/needs.ts';
 import { hashOfSource } from './draft.ts';
 import { exportVersion } from './export.ts';
 import { sourceOf } from './listed.ts';
 import { generalise } from './syntax/generalise.ts';
-
-vi.mock('../store/procedures.ts', () => ({ evidenceOf: async () => [] }));
 
 const object = (properties) => ({
   type: 'object',
@@ -45,7 +44,8 @@ async function exported(name, code) {
   const { source, parameters } = generalise([{ code, input: { skus: [], column: 'id' } }]).value;
   const row = { name, version: 1, agent: 'clerk', candidate_id: 'c', content_hash: hashOfSource(source).value };
   const stored = { ...row, source: JSON.stringify(source), parameters: JSON.stringify(parameters) };
-  const [file] = await exportVersion(undefined, stored, typesOf(TOOLS));
+  const store = await openStore(`sqlite:${join(scratch(), 'store.db')}`);
+  const [file] = await exportVersion(store.db, stored, typesOf(TOOLS)).finally(() => store.close());
   return { ...file, hash: row.content_hash };
 }
 

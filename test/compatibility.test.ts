@@ -5,7 +5,7 @@ import { startScriptedModel, startTestStack } from 'countersign/testing';
 import Database from 'libsql';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { replayHistories } from '../client/verify.ts';
+import { replayHistories } from '../client/histories.ts';
 import { counting, fixtureConfig, obey, pay, SECRET, script, turns } from './compatibility/config.ts';
 import { ROOT, scratch } from './support/needs.ts';
 import { freshDatabase } from './support/postgres.ts';

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
@@ -29,7 +29,7 @@ function copyOfSource() {
 const SOURCES = {
   async 'npm pack'() {
     const copy = copyOfSource();
-    await succeed('npm', ['ci'], copy);
+    symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
     return join(copy, (await succeed('npm', ['pack', '--silent'], copy)).trim());
   },
   async 'a local git URL'() {
