@@ -1,6 +1,4 @@
-import { createRequire } from 'node:module';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { CountersignError, messageOf } from '../core/errors.ts';
+import { CountersignError } from '../core/errors.ts';
 import type { RunVerification } from '../core/replay-records.ts';
 import { stepName } from '../core/steps.ts';
 import { narrowedTo } from '../promotion/contracts.ts';
@@ -13,30 +11,7 @@ import { getVersion } from '../store/procedures.ts';
 import { getRun } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import type { Backend } from './backend.ts';
-import type { History } from './temporal.ts';
-
-/** Says why today's workflow code could not go on from one of these histories. No activity runs. */
-export async function replayHistories(workflowId: string, histories: History[]): Promise<string | null> {
-  try {
-    // A worker in this process has installed its own. Temporal's default would take over the process's signals.
-    Runtime.install({
-      logger: new DefaultLogger('ERROR', () => {}),
-      shutdownSignals: [],
-      telemetryOptions: { logging: { filter: 'off' } },
-    });
-  } catch (error) {
-    if (Object(error).name !== 'IllegalStateError') throw error;
-  }
-  const workflowBundle = { codePath: createRequire(import.meta.url).resolve('#built/workflow-bundle.js') };
-  let problem: string | null = null;
-  for await (const { error } of Worker.runReplayHistories(
-    { workflowBundle },
-    histories.map((history) => ({ workflowId, history })),
-  )) {
-    if (error !== undefined) problem ??= messageOf(error);
-  }
-  return problem;
-}
+import { replayHistories } from './histories.ts';
 
 async function verifyScripts(backend: Backend, run: RunRow, sandbox: Sandbox): Promise<RunVerification['scripts']> {
   const { db } = backend;

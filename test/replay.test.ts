@@ -512,6 +512,8 @@ test('verify reruns scripts from their journals and touches no tool', async () =
   const stack = await office({ tools });
   const code = 'return [(await tools.get_invoice({ id: "a" })).cents, Math.random(), Date.now()]';
   const { id } = await stack.do(turns(job(code), job('throw new Error("no")')));
+  const hooks = () => [Error.prepareStackTrace, process.listenerCount('unhandledRejection')];
+  const before = hooks();
   expect(await stack.runs.verify(id)).toMatchObject({
     ok: true,
     history: { checked: 1, problem: null },
@@ -522,7 +524,7 @@ test('verify reruns scripts from their journals and touches no tool', async () =
     ok: false,
     scripts: [{ problem: expect.stringContaining('It returns [7,') }, { problem: null }],
   });
-  expect(reads).toEqual(['a']);
+  expect([reads, hooks()]).toEqual([['a'], before]);
 });
 
 test("pruning removes old runs' content, and keeps ids, ledger keys and the audit trail", async () => {
