@@ -58,6 +58,8 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
     await backend.temporal.check();
     installRuntime(log);
     const connection = await NativeConnection.connect(temporal.connection);
+    // The SDK leaves this on, and each that is left slows every promise in a process that starts many workers.
+    cleanup.add(() => Object(connection).callContextStorage.disable());
     cleanup.add(() => connection.close());
     const sandbox = new Sandbox(config.sandboxThreads);
     cleanup.add(() => sandbox.close());
