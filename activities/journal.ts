@@ -1,9 +1,9 @@
 import { type StepRef, stepName } from '../core/steps.ts';
 import type { JournalEntry } from '../sandbox/dispatcher.ts';
-import { insertCalls, journalOf, stepKey, updateScript } from '../store/calls.ts';
+import { type JournalInsert, journalInsert, journalOf, updateScript } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
 import { withRun } from '../store/runs.ts';
-import { type CallRow, type Db, type ScriptRow, writeText } from '../store/tables.ts';
+import type { Db, ScriptRow } from '../store/tables.ts';
 
 /** One attempt's access to a script's journal. Every write is fenced: it fails once a later attempt has begun. */
 export class Journal {
@@ -12,10 +12,12 @@ export class Journal {
   calls: number;
   failedCalls: number;
   readonly #db: Db;
+  readonly #insert: JournalInsert;
   #seq: number;
 
   constructor(db: Db, step: StepRef, script: ScriptRow) {
     this.#db = db;
+    this.#insert = journalInsert(db, step);
     this.step = step;
     this.script = script;
     this.calls = script.calls;
@@ -28,28 +30,15 @@ export class Journal {
   }
 
   async append(entries: JournalEntry[]): Promise<void> {
-    const rows = entries.map(
-      (entry): CallRow => ({
-        ...stepKey(this.step),
-        seq: ++this.#seq,
-        number: entry.number,
-        via: 'script',
-        kind: entry.kind,
-        tool: entry.name,
-        input: entry.input,
-        output: entry.output,
-        error: writeText(entry.error),
-        started_at: entry.startedAt,
-        duration_ms: entry.durationMs,
-      }),
-    );
+    const after = this.#seq;
+    this.#seq += entries.length;
     // A `readResult` that failed is missing data like any other, though one that worked is no use of a tool.
-    const counted = rows.filter(({ kind, error }) => kind === 'tool' || error !== null);
+    const counted = entries.filter(({ kind, error }) => kind === 'tool' || error !== null);
     this.calls += counted.length;
     this.failedCalls += counted.filter(({ error }) => error !== null).length;
     await this.#db.transaction().execute(async (trx) => {
       await this.#update(trx, { journal_length: this.#seq, calls: this.calls, failed_calls: this.failedCalls });
-      await insertCalls(trx, rows);
+      await this.#insert(trx, after, entries);
     });
   }
 

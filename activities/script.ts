@@ -29,7 +29,7 @@ async function attempt(context: Context, run: RunRow, reach: Reach, job: Job, jo
   const host: Omit<ScriptHost, 'recorded'> = {
     signal: context.signal,
     append: (entries) => privacy.save().then(() => journal.append(entries)),
-    call: (call, signal) => answer(context, reach, { ...call, via: 'script' }, signal),
+    call: (call, signal) => answer(context, reach, { via: 'script', ...call }, signal),
   };
   if (job.workspace !== undefined)
     return attemptInWorkspace(context, run, reach, { ...source, ...job.workspace }, host);

@@ -38,14 +38,19 @@ export class ToolRunner {
     this.#limits.set(key, limit);
     if (signal.aborted) return Promise.resolve(undefined);
 
+    const begin = (): Promise<T> | undefined => {
+      if (signal.aborted) return undefined;
+      // A change's turn also holds its preview and its claim, so its attempt times the call itself.
+      return tool.effect === 'read' ? this.timed(tool, work) : work();
+    };
+    if (limit.activeCount < limit.concurrency) return limit(begin);
+
     return new Promise((resolve, reject) => {
       const leave = (): void => resolve(undefined);
       signal.addEventListener('abort', leave);
       limit(() => {
         signal.removeEventListener('abort', leave);
-        if (signal.aborted) return undefined;
-        // A change's turn also holds its preview and its claim, so its attempt times the call itself.
-        return tool.effect === 'read' ? this.timed(tool, work) : work();
+        return begin();
       }).then(resolve, reject);
     });
   }

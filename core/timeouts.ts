@@ -9,11 +9,30 @@ function timedOut(ms: number): Error {
   return new Error(`No answer within the tool's timeout of ${formatDuration(ms)}.`);
 }
 
+/** As `work.finally(first).then(resolve, reject)`, with one promise for five. Node 20 pays for each in an activity. */
+function relay<T>(
+  work: Promise<T>,
+  first: () => void,
+  resolve: (value: T) => void,
+  reject: (error: unknown) => void,
+): void {
+  work.then(
+    (value) => {
+      first();
+      resolve(value);
+    },
+    (error: unknown) => {
+      first();
+      reject(error);
+    },
+  );
+}
+
 /** For work that takes no signal, which costs more to make than a schema's check does to run. */
 export function within<T>(ms: number, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(timedOut(ms)), ms);
-    work.finally(() => clearTimeout(timer)).then(resolve, reject);
+    relay(work, () => clearTimeout(timer), resolve, reject);
   });
 }
 
@@ -38,7 +57,7 @@ export function withTimeout<T>(
     const abandon = (): void => abort(parent?.reason);
     const timer = setTimeout(() => abort(timedOut(ms)), ms);
     parent?.addEventListener('abort', abandon);
-    (async () => work(controller.signal))().finally(settle).then(resolve, reject);
+    relay((async () => work(controller.signal))(), settle, resolve, reject);
   });
 }
 

@@ -66,8 +66,9 @@ export class Dispatcher {
     this.#timers.add(timer);
   }
 
-  #arrive(call: GuestCall, outcome: Outcome, startedAt: number): void {
-    this.#arrived.push({ ...call, ...outcome, startedAt, durationMs: Date.now() - startedAt });
+  #arrive({ number, kind, name, input }: GuestCall, { output, error }: Outcome, startedAt: number): void {
+    // Spelled out, here and wherever it is done for each call: V8 takes microseconds to add a field after a spread.
+    this.#arrived.push({ number, kind, name, input, output, error, startedAt, durationMs: Date.now() - startedAt });
     this.#onArrival();
   }
 

@@ -19,6 +19,8 @@ type Holder = Record<string, unknown>;
 /** Runs inside QuickJS, from its source text, so it may use nothing from outside its own body. */
 export function installGuest(bridge: Bridge, inputJson: string, namesJson: string): Guest {
   const { parse, stringify } = JSON;
+  const { getPrototypeOf, prototype: plain } = Object;
+  const isFiniteNumber = Number.isFinite;
   const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void; origin: Error }>();
 
   /** For values that are only read: shows what plain JSON would turn into `{}` or `null`. */
@@ -46,6 +48,9 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
 
   /** For values that are acted on: refuses those instead. */
   function exact(this: Holder, key: string, value: unknown): unknown {
+    // Nearly every argument is one of these, and the full check is slow in this engine.
+    if (typeof value === 'string' || isFiniteNumber(value)) return value;
+    if (typeof value === 'object' && value && getPrototypeOf(value) === plain && !('next' in value)) return value;
     const lost =
       typeof value === 'function' || typeof value === 'symbol' || (value === undefined && Array.isArray(this));
     if (lost || !Object.is(readable.call(this, key, value), value)) {

@@ -1,8 +1,9 @@
+import { CompiledQuery } from 'kysely';
 import type { Json } from '../core/json.ts';
 import type { RecordedCall, Recording } from '../core/recording.ts';
 import type { StepRef, TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
-import { type CallRow, type Db, readText, type ScriptRow } from './tables.ts';
+import { type CallRow, type Db, readText, type ScriptRow, writeText } from './tables.ts';
 
 export type StepKey = Pick<CallRow, 'run_id' | 'turn' | 'position'>;
 
@@ -29,6 +30,43 @@ export function findDirectCall(db: Db, step: StepRef): Promise<CallRow | undefin
 
 export async function insertCalls(trx: Db, calls: CallRow[]): Promise<void> {
   await inBatches(calls, (batch) => trx.insertInto('calls').values(batch).execute());
+}
+
+/** Stores entries of a script's journal, after the `seq` that is given. */
+export type JournalInsert = (trx: Db, after: number, entries: JournalEntry[]) => Promise<void>;
+
+/** For each store, the text of the statement that inserts so many rows. Building one takes longer than running it. */
+const insertTexts = new WeakMap<Db, string[]>();
+
+export function journalInsert(db: Db, { runId, turn, position }: StepRef): JournalInsert {
+  const texts = insertTexts.get(db) ?? [];
+  insertTexts.set(db, texts);
+  const rowOf = (entry: JournalEntry, seq: number): CallRow => ({
+    run_id: runId,
+    turn,
+    position,
+    seq,
+    number: entry.number,
+    via: 'script',
+    kind: entry.kind,
+    tool: entry.name,
+    input: entry.input,
+    output: entry.output,
+    error: writeText(entry.error),
+    started_at: entry.startedAt,
+    duration_ms: entry.durationMs,
+  });
+  return (trx, after, entries) =>
+    inBatches(
+      entries.map((entry, index) => rowOf(entry, after + index + 1)),
+      (rows) => {
+        const text = texts[rows.length] ?? db.insertInto('calls').values(rows).compile().sql;
+        texts[rows.length] = text;
+        const values: unknown[] = [];
+        for (const row of rows) values.push(...Object.values(row));
+        return trx.executeQuery(CompiledQuery.raw(text, values));
+      },
+    );
 }
 
 export function findScript(db: Db, step: StepRef): Promise<ScriptRow | undefined> {
