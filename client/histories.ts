@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
+import proto from '@temporalio/proto';
 import type { History } from './temporal.ts';
 
 /**
@@ -11,8 +11,10 @@ import type { History } from './temporal.ts';
 export async function replayHistories(workflowId: string, histories: History[]): Promise<string | null> {
   const entry = createRequire(import.meta.url).resolve('#built/client/histories-main.js');
   const replaying = promisify(execFile)(process.execPath, [entry]);
-  const input = histories.map((history) => ({ workflowId, history: JSON.parse(historyToJSON(history)) }));
+  const encoded = histories.map((history) =>
+    Buffer.from(proto.temporal.api.history.v1.History.encode(history).finish()).toString('base64'),
+  );
   // If it dies before it has read them, its exit says why.
-  replaying.child.stdin?.on('error', () => {}).end(JSON.stringify(input));
+  replaying.child.stdin?.on('error', () => {}).end(JSON.stringify({ workflowId, encoded }));
   return JSON.parse((await replaying).stdout);
 }
