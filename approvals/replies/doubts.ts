@@ -6,13 +6,15 @@ export function anyOf(alternatives: string, flags = ''): RegExp {
 
 /** One spelling for what looks the same: widths, apostrophes, invisible characters and runs of spaces. */
 export function plain(text: string): string {
-  // In pieces, because sorting a long run of accents takes quadratic time.
+  // In pieces, because sorting a long run of accents takes quadratic time, and matching megabytes in one loop
+  // can overflow the pattern engine's stack.
   return text
     .replace(/[^\n]{1,500}/gu, (piece) => piece.normalize('NFKC'))
     .replace(/\p{Cf}|\uFE0F/gu, '')
     .replace(/[‘’ʼ`]/g, "'")
     .replace(/\r\n?/g, '\n')
-    .replace(/[^\S\n]+/g, ' ');
+    .replace(/[^\S\n]{1,500}/g, ' ')
+    .replace(/ {2,}/g, ' ');
 }
 
 export const QUESTION = /[?¿؟‽❓❔]/u;

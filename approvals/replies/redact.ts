@@ -102,7 +102,13 @@ function decode(view: View, pattern: RegExp, meaning: (match: RegExpMatchArray) 
 
 const ENCODED_WORD = /=\?([\w*-]{1,40})\?([bq])\?([^?\s]{0,1000})\?=/gi;
 const ENCODED_WORDS = new RegExp(`${ENCODED_WORD.source}(?:\\s{0,80}${ENCODED_WORD.source}){0,200}`, 'gi');
-const BASE64_LINE = /^[> \t]{0,8}[A-Za-z0-9+/]+={0,2}[ \t]{0,8}\r?$/;
+const MARGINS = /^[> \t]{1,8}|={0,2}[ \t]{0,8}\r?$/g;
+
+/** Not one pattern for the whole line: a loop over megabytes can overflow the pattern engine's stack. */
+function isBase64Line(line: string): boolean {
+  const letters = line.replace(MARGINS, '');
+  return letters !== '' && !/[^A-Za-z0-9+/]/.test(letters);
+}
 
 /** Encodings are found by their look, because bounces paste whole messages into plain text. */
 function redactEncoded(bytes: string, tokens: readonly string[], depth: number): string {
@@ -126,7 +132,7 @@ function redactEncoded(bytes: string, tokens: readonly string[], depth: number):
     block = [];
   };
   for (const line of inHeaders.split('\n')) {
-    const isBase64 = BASE64_LINE.test(line);
+    const isBase64 = isBase64Line(line);
     // The lines of one block have one length, and only its last is shorter.
     if (!isBase64 || line.length > (block[0]?.length ?? 0) + 1) endBlock();
     (isBase64 ? block : output).push(line);
