@@ -9,11 +9,19 @@ export const SCRIPT_FORMAT = 1;
 
 const IDLE_THREADS = 2;
 
+/** Compiled code holds no state, so all of a process's sandboxes share it. */
+const engines = new Map<number, Promise<Engine>>();
+
+function engineFor(memoryBytes: number): Promise<Engine> {
+  const engine = engines.get(memoryBytes) ?? compileEngine(memoryBytes);
+  engines.set(memoryBytes, engine);
+  return engine;
+}
+
 /** A pool of threads, each of which gives one script at a time a fresh VM. */
 export class Sandbox {
   readonly #slots: LimitFunction;
-  readonly #engines = new Map<number, Promise<Engine>>();
-  readonly #idle: Thread[] = [new Thread()];
+  readonly #idle: Thread[] = [];
   #closed = false;
 
   constructor(threads: number) {
@@ -24,22 +32,15 @@ export class Sandbox {
   run(script: Script, host: ScriptHost): Promise<ScriptOutcome> {
     return this.#slots(async () => {
       host.signal.throwIfAborted();
-      const engine = await this.#engine(script.limits.memoryBytes);
       const thread = this.#idle.pop() ?? new Thread();
       try {
-        await thread.ready;
+        const [engine] = await Promise.all([engineFor(script.limits.memoryBytes), thread.ready]);
         return await runSession(thread, engine, script, host);
       } finally {
         if (thread.alive && !this.#closed && this.#idle.length < IDLE_THREADS) this.#idle.push(thread);
         else await thread.terminate();
       }
     });
-  }
-
-  #engine(memoryBytes: number): Promise<Engine> {
-    const engine = this.#engines.get(memoryBytes) ?? compileEngine(memoryBytes);
-    this.#engines.set(memoryBytes, engine);
-    return engine;
   }
 
   async close(): Promise<void> {
