@@ -4,6 +4,8 @@ import { BaseSequencer } from 'vitest/node';
 const common = {
   // Loading Temporal's SDK anew for each file would take longer than most files' tests.
   isolate: false,
+  // V8 does this by itself in a process that has run for long. A greedy pattern can then overflow on a huge text.
+  execArgv: ['--no-regexp-optimization'],
   unstubEnvs: true,
   restoreMocks: true,
   setupFiles: 'test/support/warm-threads.ts',
@@ -14,8 +16,7 @@ const common = {
   server: { deps: { external: [/\/dist\//] } },
 };
 
-/** Installs from the registry, and the fault test. */
-const LONG = ['test/{package,faults}.test.ts'];
+const LONG = ['test/long/*.test.ts'];
 
 /** End-to-end files go first, so that no core is left idle at the end while one of them finishes. */
 class LongestFirst extends BaseSequencer {

@@ -1,17 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'countersign';
 import { simpleParser } from 'mailparser';
-import { chromium as playwright } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
-import { chromium } from './support/needs.ts';
+import { expect, test } from 'vitest';
+import { launch } from './support/browser.ts';
 import { bank, calls, report, script, setUp } from './support/stack.ts';
-
-const QUIET = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'];
 
 /** One request for these payments, open on a phone with no JavaScript. */
 async function openBatch(context, payments) {
-  const browser = await playwright.launch({ executablePath: chromium(context), args: QUIET });
-  onTestFinished(() => browser.close());
+  const browser = await launch(context);
   const { tool, paid } = bank({
     input: z.object({ id: z.string(), payee: z.string(), currency: z.string(), minor: z.int().max(9_000_000) }),
     amount: ({ currency, minor }) => ({ currency, minor }),

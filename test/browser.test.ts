@@ -1,13 +1,9 @@
-import { chromium as playwright } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
-import { chromium } from './support/needs.ts';
+import { expect, test } from 'vitest';
+import { launch } from './support/browser.ts';
 import { bank, calls, pay, report, setUp, told } from './support/stack.ts';
 
-const QUIET = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'];
-
 test('on a phone with no JavaScript, the page is styled, fits, and takes a decision by keyboard', async (context) => {
-  const browser = await playwright.launch({ executablePath: chromium(context), args: QUIET });
-  onTestFinished(() => browser.close());
+  const browser = await launch(context);
   const { tool, paid } = bank({ preview: () => ({ iban: 'X'.repeat(120), note: '<b>bold</b>' }) });
   const stack = await setUp({ tools: [tool], replies: [calls(pay('a'), pay('b')), report] });
   const page = await browser.newPage({ viewport: { width: 360, height: 700 }, javaScriptEnabled: false });

@@ -1,44 +1,16 @@
 import { readFileSync } from 'node:fs';
-import axe from 'axe-core';
 import { z } from 'countersign';
-import { chromium as playwright } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
-import { chromium } from './support/needs.ts';
-import { CFO, CLERK, OPS, showcase } from './support/showcase.ts';
+import { expect, test } from 'vitest';
+import { enter, launch, press } from './support/browser.ts';
+import { CLERK, OPS, showcase } from './support/showcase.ts';
 import { bank, calls, latch, reader, script, setUp } from './support/stack.ts';
-import { nextSignInLink } from './support/visitor.ts';
 
-const QUIET = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'];
-
-async function launch(context) {
-  const browser = await playwright.launch({ executablePath: chromium(context), args: QUIET });
-  onTestFinished(() => browser.close());
-  return browser;
-}
-
-const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
 const follow = (page, name) => page.getByRole('link', { name }).first().click();
 const shown = (page) => page.locator('main').innerText();
 const runOf = async (page) => {
   await page.waitForURL(/\/runs\/[\w-]+$/);
   return page.url().split('/').at(-1);
 };
-
-/** With no person, as the user of `dev`. */
-async function enter(browser, stack, person, options = {}) {
-  const page = await browser.newPage(options);
-  // The test's own limit is enough, and a script of 10,000 calls can take long on a busy machine.
-  page.setDefaultTimeout(0);
-  if (person !== undefined) {
-    await page.goto(stack.url);
-    await page.getByLabel('Work mail address').fill(person);
-    await press(page, 'Mail me a link');
-  }
-  await page.goto(person === undefined ? stack.signInUrl : await nextSignInLink(stack, person));
-  await press(page, 'Sign in');
-  await page.getByRole('button', { name: 'Sign out' }).waitFor();
-  return page;
-}
 
 test('with no script: sign in, start, approve with a line struck, see the effects, replay, resolve, and run a procedure', async (context) => {
   const browser = await launch(context);
@@ -223,86 +195,3 @@ test('a timeline updates by itself, keeps scroll, focus and open sections, and s
     100, 0,
   ]);
 }, 180_000);
-
-test('on every page markup is text, all fits, and axe finds nothing serious, in light and dark and at both widths', async (context) => {
-  const MARKUP = ` <i class="forged">"'&amp;</i></textarea></pre></title><script>alert(1)</script>`;
-  const browser = await launch(context);
-  const { config, model, populate } = showcase(MARKUP);
-  const delegations = [{ from: CFO, to: 'deputy@example.com', start: '2999-01-01', end: '2999-01-31' }];
-  const stack = await setUp({ replies: model, settings: { ...config, delegations } });
-  const ids = await populate(stack.client);
-  await stack.effects.pause({ reason: MARKUP });
-  const [nobody, clerk, dev] = [
-    await browser.newPage(),
-    await enter(browser, stack, CLERK),
-    await enter(browser, stack),
-  ];
-  const linkOn = async (page, path, name) => {
-    await page.goto(stack.url + path);
-    return page.getByRole('link', { name }).last().getAttribute('href');
-  };
-  const guarded = (await stack.nextMail(({ to }) => to === CFO)).link;
-  const quoting = [
-    [nobody, guarded],
-    ...['/inbox', '/inbox/decided', await linkOn(clerk, '/inbox', '3 changes')].map((path) => [clerk, path]),
-    ...[
-      ...['/runs', `/runs?${new URLSearchParams({ search: MARKUP, schedule: MARKUP })}`, '/pause', '/schedules'],
-      ...[
-        ids.done,
-        ids.small,
-        ids.failed,
-        `${ids.done}/calls/t1.1`,
-        `${ids.done}/calls/t1.1/2`,
-        `${ids.held}/lines/1`,
-      ].map((path) => `/runs/${path}`),
-      ...[
-        `/lines/${ids.unknownLine}`,
-        '/procedures/vendor_statement',
-        await linkOn(dev, '/mailbox', 'Approval needed'),
-      ],
-    ].map((path) => [dev, path]),
-  ];
-  const plain = [
-    ...['/sign-in', stack.signInUrl].map((path) => [nobody, path]),
-    ...['/inbox/away', '/runs'].map((path) => [clerk, path]),
-    ...[
-      '/start',
-      `/runs/${ids.waiting}/cancel`,
-      `/runs/${ids.done}/replay?from=t1`,
-      '/procedures',
-      '/procedures/count_open_invoices',
-      '/schedules/new',
-      '/delegations',
-      '/mailbox',
-    ].map((path) => [dev, path]),
-  ];
-
-  const faults = [];
-  for (const entry of [...quoting, ...plain]) {
-    const [page, path] = entry;
-    await page.goto(new URL(path, stack.url).href);
-    if (quoting.includes(entry)) expect(await page.locator('main').textContent(), path).toMatch(/<i class=\\?"forged/);
-    expect(await page.locator('.forged, body script').count(), path).toBe(0);
-    await page.evaluate(
-      `${axe.source}; document.querySelectorAll('details:not(.call + .call)').forEach((each) => { each.open = true; })`,
-    );
-    for (const width of [1200, 375]) {
-      await page.setViewportSize({ width, height: 800 });
-      if ((await page.evaluate(() => document.documentElement.scrollWidth)) > width)
-        faults.push(`${path} is wider than ${width}`);
-      for (const colorScheme of ['light', 'dark']) {
-        await page.emulateMedia({ colorScheme });
-        // Nothing but colour differs in the dark.
-        const options = {
-          resultTypes: ['violations'],
-          ...(colorScheme === 'dark' && { runOnly: ['color-contrast', 'link-in-text-block'] }),
-        };
-        const { violations } = await page.evaluate((given) => window.axe.run(given), options);
-        for (const { id, nodes } of violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))) {
-          faults.push(`${path}, ${width}, ${colorScheme}: ${id} at ${nodes[0].html}`);
-        }
-      }
-    }
-  }
-  expect(faults).toEqual([]);
-}, 300_000);

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
-import { freePort } from '../workers/ports.ts';
-import { ROOT } from './support/needs.ts';
-import { startPostgres } from './support/postgres.ts';
-import { PASSWORD } from './support/postgres-server.ts';
-import { launch, project } from './support/processes.ts';
-import { CONFIG, logOf, SECRET, surroundings } from './support/site.ts';
-import { calls, pay, post, report } from './support/stack.ts';
+import { freePort } from '../../workers/ports.ts';
+import { ROOT } from '../support/needs.ts';
+import { startPostgres } from '../support/postgres.ts';
+import { PASSWORD } from '../support/postgres-server.ts';
+import { launch, project } from '../support/processes.ts';
+import { CONFIG, logOf, SECRET, surroundings } from '../support/site.ts';
+import { calls, pay, post, report } from '../support/stack.ts';
 
 const { services } = parse(readFileSync(join(ROOT, 'docker-compose.yml'), 'utf8'), { merge: true });
 

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FEWEST_RUNS, SET_PIECES, TOOLS } from './chaos/plan.ts';
-import { need, ROOT } from './support/needs.ts';
-import { findPostgres } from './support/postgres-server.ts';
-import { launch } from './support/processes.ts';
+import { FEWEST_RUNS, SET_PIECES, TOOLS } from '../chaos/plan.ts';
+import { need, ROOT } from '../support/needs.ts';
+import { findPostgres } from '../support/postgres-server.ts';
+import { launch } from '../support/processes.ts';
 
 // It ends by itself when nothing moves, so the limit is only a backstop.
 test('through every kind of fault, the bank pays each approved line once', { timeout: 900_000 }, async (context) => {

@@ -11,7 +11,7 @@ import {
   setUp,
   temporalClient,
   told,
-} from './support/stack.ts';
+} from '../support/stack.ts';
 
 const MARKER = 'CONFIDENTIAL';
 const bytesOf = (history) => Buffer.from(proto.temporal.api.history.v1.History.encode(history).finish());

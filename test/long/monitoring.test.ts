@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { scratch } from './support/needs.ts';
-import { startPostgres } from './support/postgres.ts';
-import { logOf, site } from './support/site.ts';
-import { call, calls, pay, post, report, script, told } from './support/stack.ts';
+import { scratch } from '../support/needs.ts';
+import { startPostgres } from '../support/postgres.ts';
+import { logOf, site } from '../support/site.ts';
+import { call, calls, pay, post, report, script, told } from '../support/stack.ts';
 
 // Each test starts several processes, one after another.
 vi.setConfig({ testTimeout: 240_000 });

@@ -1,11 +1,11 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from './support/needs.ts';
-import { job, obey, turns } from './support/procedures.ts';
-import { launch } from './support/processes.ts';
-import { CONFIG, site } from './support/site.ts';
-import { pay } from './support/stack.ts';
+import { ROOT } from '../support/needs.ts';
+import { job, obey, turns } from '../support/procedures.ts';
+import { launch } from '../support/processes.ts';
+import { CONFIG, site } from '../support/site.ts';
+import { pay } from '../support/stack.ts';
 
 const CODE = `// Each of the accounts in turn.
 const found: string[] = [];
@@ -53,7 +53,7 @@ test('the commands promote, show, export and run a procedure, and the exported f
 
   write(
     'countersign.config.mjs',
-    `import survey from './survey.ts';\n${CONFIG.replace('procedures: [', 'procedures: [survey, ')}`,
+    `import survey from '../survey.ts';\n${CONFIG.replace('procedures: [', 'procedures: [survey, ')}`,
   );
   await worker.kill('SIGTERM');
   worker = await ready(['worker'], { ANTHROPIC_API_KEY: '', ANTHROPIC_BASE_URL: '' });

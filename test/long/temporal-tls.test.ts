@@ -4,10 +4,10 @@ import { readFileSync } from 'node:fs';
 import { connect, createSecureServer } from 'node:http2';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { onPath } from '../workers/temporal-binary.ts';
-import { need, scratch } from './support/needs.ts';
-import { site } from './support/site.ts';
-import { temporalCli } from './support/stack.ts';
+import { onPath } from '../../workers/temporal-binary.ts';
+import { need, scratch } from '../support/needs.ts';
+import { site } from '../support/site.ts';
+import { temporalCli } from '../support/stack.ts';
 
 /** Makes a CA, and a certificate from it for the server and for the client. */
 function certificates() {

@@ -4,14 +4,14 @@ import { createClient } from 'countersign';
 import { startScriptedModel } from 'countersign/testing';
 import { dkimSign } from 'mailauth/lib/dkim/sign.js';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { startMailbox } from '../workers/mailbox.ts';
-import { freePort } from '../workers/ports.ts';
-import { startDovecot } from './support/dovecot.ts';
-import { replyTo, sendRaw, trail } from './support/mail.ts';
-import { scratch } from './support/needs.ts';
-import { databaseFor } from './support/postgres.ts';
-import { project } from './support/processes.ts';
-import { APPROVER, call, calls, post } from './support/stack.ts';
+import { startMailbox } from '../../workers/mailbox.ts';
+import { freePort } from '../../workers/ports.ts';
+import { startDovecot } from '../support/dovecot.ts';
+import { replyTo, sendRaw, trail } from '../support/mail.ts';
+import { scratch } from '../support/needs.ts';
+import { databaseFor } from '../support/postgres.ts';
+import { project } from '../support/processes.ts';
+import { APPROVER, call, calls, post } from '../support/stack.ts';
 
 // `worker` and `serve` as they are deployed, where a reply's sender must be shown to be genuine.
 
