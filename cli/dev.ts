@@ -65,7 +65,7 @@ export function dev(flags: Flags & { port: number; standIn?: string }): Promise<
         ['  Replies', `by SMTP to ${LOOPBACK}:${replySmtpPort}`],
         ['  Agents', [...config.agents.keys()].join(', ')],
       ];
-      return `Countersign is ready.\n${table(rows)}\nStart a run from another terminal: countersign run AGENT TASK`;
+      return `Countersign is ready.\n${table(rows)}\nStart a run from another terminal: npx countersign run AGENT TASK`;
     });
     return stack;
   });

@@ -18,8 +18,10 @@ import { type Flags, show, table } from './output.ts';
 /** What a check found. A check that fails throws. */
 type Finding = string | { warning: string };
 
+const configPath = (given: string | undefined): string => findConfig(given, readDevState(STATE_DIRECTORY)?.config);
+
 async function checkConfig({ config }: Flags): Promise<Finding> {
-  const path = findConfig(config, readDevState(STATE_DIRECTORY)?.config);
+  const path = configPath(config);
   const { agents } = await loadConfig(path);
   return `${path}: ${[...agents.values()].map(({ name, tools }) => `${name} (${count(tools.size, 'tool')})`).join(', ')}`;
 }
@@ -57,8 +59,7 @@ async function checkSandbox(): Promise<Finding> {
 
 async function checkWorkspace({ config }: Flags): Promise<Finding> {
   // A config that does not load has its own line.
-  const load = async () =>
-    (await loadConfig(findConfig(config, readDevState(STATE_DIRECTORY)?.config))).agents.values();
+  const load = async () => (await loadConfig(configPath(config))).agents.values();
   const found: string[] = [];
   for (const { name, workspace } of await load().catch(() => [])) {
     if (workspace === null) continue;
@@ -109,7 +110,7 @@ async function checkMail(): Promise<Finding> {
 async function checkReplies({ config }: Flags): Promise<Finding> {
   const { imapUrl: url } = optionalSettings();
   if (url === undefined) return 'COUNTERSIGN_IMAP_URL is not set, so there is no mailbox to check';
-  const { mail } = await loadConfig(findConfig(config, readDevState(STATE_DIRECTORY)?.config));
+  const { mail } = await loadConfig(configPath(config));
   await checkImap({ url, accessToken: mail.imapAccessToken });
   return mail.replyTo === undefined
     ? { warning: 'the mailbox opens, and the config has no mail.replyTo' }

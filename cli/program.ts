@@ -1,7 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addApprovals } from './commands/approvals.ts';
-import { addArtifacts } from './commands/artifacts.ts';
 import { addAudit } from './commands/audit.ts';
 import { addEffects } from './commands/effects.ts';
 import { addEval } from './commands/eval.ts';
@@ -26,7 +25,6 @@ export function createProgram(): Command {
     addProcesses,
     addRun,
     addRuns,
-    addArtifacts,
     addApprovals,
     addEffects,
     addProcedures,

@@ -8,19 +8,16 @@ import {
   callback,
   hasPrivateFields,
   inputJsonSchema,
-  isSchema,
   type JsonSchema,
   outputJsonSchema,
   type Parsed,
   parse,
-  type Schema,
+  zodSchema,
 } from './schema.ts';
 import { canBeMet, shortfall } from './seats.ts';
 import type { EffectContext, ToolContext } from './tool.ts';
 
 export const SCRIPT_TOOL = 'run_script';
-
-const zodSchema = z.custom<Schema>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })');
 
 const common = {
   name: z

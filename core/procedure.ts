@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from './errors.ts';
 import { type ApprovalPolicy, type Groups, resolvePolicy } from './policy.ts';
-import { callback, inputJsonSchema, isSchema, type JsonSchema, type Parsed, parse, type Schema } from './schema.ts';
+import { callback, inputJsonSchema, type JsonSchema, type Parsed, parse, type Schema, zodSchema } from './schema.ts';
 import { canBeMet, shortfall } from './seats.ts';
 
 export interface PromotionOptions {
@@ -96,7 +96,7 @@ const definitionSchema = z.strictObject({
   version: z.int().min(1).max(1_000_000),
   agent: z.string(),
   description: z.string().min(1).optional(),
-  input: z.custom<Schema>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })'),
+  input: zodSchema,
   fallback,
   run: callback<() => unknown>(),
 });

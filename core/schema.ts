@@ -11,7 +11,7 @@ export interface Schema<Output = unknown, Input = unknown> {
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
 
-export function isSchema(value: unknown): value is Schema {
+function isSchema(value: unknown): value is Schema {
   return typeof value === 'object' && value !== null && '_zod' in value;
 }
 
@@ -81,3 +81,6 @@ export function outputJsonSchema(schema: Schema, outer: unknown[] = []): JsonSch
 export function callback<F>(): z.ZodType<F> {
   return z.custom<F>((value) => typeof value === 'function', 'must be a function');
 }
+
+/** An option whose value is the user's own schema. */
+export const zodSchema = z.custom<Schema>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })');

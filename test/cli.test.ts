@@ -48,7 +48,7 @@ test('a run is started, looked at and approved from the command line', async () 
   expect((await cli('approvals', 'show', approval.id)).stdout).toMatch(
     /1\. refund_order\n {3}id: 1002[\s\S]*item: Teapot/,
   );
-  expect((await cli('runs', 'list')).stdout).toMatch(/first +refunds +waiting \(approval\)/);
+  expect((await cli('runs', 'list', '--search', '1002')).stdout).toMatch(/first +refunds +waiting \(approval\)/);
   expect(await cli('approvals', 'approve', approval.id, '--as', 'stranger@example.com')).toMatchObject({ code: 1 });
   expect(lines('refunds.jsonl')).toEqual([]);
   expect(await json('approvals', 'approve', approval.id, '--as', APPROVER)).toMatchObject({
@@ -108,6 +108,7 @@ test('reject, cancel and Ctrl-C', async () => {
     code: 130,
     stderr: expect.stringContaining('The run goes on'),
   });
+  expect(await json('runs', 'list', '--search', '1002')).toEqual([]);
   expect(await json('runs', 'list', '--status', 'waiting')).toMatchObject([{ id: interrupted.run }]);
   expect(lines('refunds.jsonl')).toEqual([]);
 

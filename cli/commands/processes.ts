@@ -23,7 +23,7 @@ export function addProcesses(program: Command): void {
     .action(run(() => import('../dev.ts'), 'dev'));
   monitored(program.command('worker')).description('run agents, scripts and effects').action(run(processes, 'worker'));
   monitored(program.command('serve'))
-    .description('serve the approval pages, and read replies')
+    .description('serve the approval pages, the console and the API, and read replies')
     .option('--port <n>', 'to listen on', whole(0, 65_535), DEFAULT_PORT)
     .option('--host <address>', 'to listen on', '127.0.0.1')
     .option('--smtp-port <n>', 'also take replies by SMTP, on this port', whole(0, 65_535))

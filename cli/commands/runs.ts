@@ -10,6 +10,7 @@ export function addRuns(program: Command): void {
     .option('--agent <name>', 'only those of this agent')
     .option('--procedure <name>', 'only those of this procedure')
     .option('--schedule <name>', 'only those of this schedule')
+    .option('--search <text>', 'only those whose id, task or requester holds this')
     .option('--since <when>', 'started from then on: a date, a time with its offset, or an age such as 24h')
     .option('--until <when>', 'started up to then')
     .option(
@@ -22,6 +23,12 @@ export function addRuns(program: Command): void {
   acting(runs.command('cancel <id>').description('cancel a run, and void its lines that have not begun')).action(
     run(code, 'cancel'),
   );
+  runs
+    .command('artifacts <id> [names...]')
+    .description('list the files that a run saved, or download them')
+    .option('--out <folder>', 'download them into this folder')
+    .option('--overwrite', 'replace files that are there already')
+    .action(run(() => import('../artifacts.ts'), 'artifacts'));
 
   const recovery = () => import('../recovery.ts');
   const forking = (flags: string, description: string): Option => new Option(flags, description).conflicts('failed');

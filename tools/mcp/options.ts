@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type Duration, duration } from '../../core/duration.ts';
 import type { Amount } from '../../core/money.ts';
 import type { ApprovalPolicy } from '../../core/policy.ts';
-import { callback, isSchema, type Schema } from '../../core/schema.ts';
+import { callback, type Schema, zodSchema } from '../../core/schema.ts';
 import type { Caller, EffectContext, Reconciled, ToolContext } from '../../core/tool.ts';
 import { type Credentials, credentials, secretList } from '../credentials.ts';
 import { toolName } from '../options.ts';
@@ -78,7 +78,7 @@ const toolOptions = z.strictObject({
   name: z.string().optional(),
   description: z.string().optional(),
   effect: z.enum(['read', 'write', 'destructive']).optional(),
-  output: z.custom<Schema>(isSchema, 'must be a zod 4 schema').optional(),
+  output: zodSchema.optional(),
   preview: withReads,
   reconcile: withReads,
   didNotHappen,

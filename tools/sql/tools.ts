@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Duration, duration } from '../../core/duration.ts';
-import { callback, isSchema, type Schema } from '../../core/schema.ts';
+import { callback, type Schema, zodSchema } from '../../core/schema.ts';
 import { count } from '../../core/text.ts';
 import { defineTool, type ToolDefinition } from '../../core/tool.ts';
 import { checkOptions, GRACE_MS, maxBytes, toolName } from '../options.ts';
@@ -65,7 +65,6 @@ const freeOptions = z
       "PostgreSQL hides what the URL's role is not granted. Use GRANT SELECT (columns) ON table, and remove `hide`",
   });
 
-const zodSchema = z.custom<z.ZodType>(isSchema, 'must be a zod 4 schema, such as z.object({ id: z.string() })');
 const fixedOptions = z.strictObject({
   ...source,
   name: toolName(64),
@@ -131,7 +130,7 @@ export function sqlQuery<I extends Schema>(options: SqlQueryOptions<I>): ToolDef
     concurrency,
     timeout: limits.timeout + GRACE_MS,
     input,
-    output: z.array(row),
+    output: z.array(row as z.ZodType),
     run: async (args, { signal }) =>
       (await db.query(sql, params?.(args).map((value) => value ?? null) ?? [], signal)).rows,
   });
