@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { markDone, markFailed, markUnknown } from '../approvals/ledger.ts';
-import { type Books, type Tx, transact } from '../approvals/transaction.ts';
+import { type Books, type Tx, transactInCompany } from '../approvals/transaction.ts';
 import type { ChangeTool } from '../core/check-tool.ts';
 import { isToolError, messageOf } from '../core/errors.ts';
 import { toJsonText } from '../core/json.ts';
@@ -43,7 +43,7 @@ async function record(
   const giveUpAt = Date.now() + RECORD_FOR_MS;
   for (let attempt = 1; ; attempt++) {
     try {
-      return await transact(books, run_id, async (tx) => {
+      return await transactInCompany(books, run_id, async (tx) => {
         const now = await findEffect(tx.trx, line_id);
         if (now !== undefined) await change(tx, now);
       });

@@ -2,7 +2,7 @@ import { stillFits } from '../approvals/change-arguments.ts';
 import { keyFor, readPreview, readyToAsk, samePreview } from '../approvals/draft-line.ts';
 import { claim, hold, refusalOf, refuseLine } from '../approvals/ledger.ts';
 import { changeTool } from '../approvals/policies.ts';
-import { type Tx, transact } from '../approvals/transaction.ts';
+import { type Tx, transactInCompany } from '../approvals/transaction.ts';
 import type { ChangeTool, DestructiveTool } from '../core/check-tool.ts';
 import { isToolError, messageOf } from '../core/errors.ts';
 import { hasEnded } from '../core/records.ts';
@@ -10,7 +10,7 @@ import { clip } from '../core/text.ts';
 import { activateReviewed } from '../promotion/review.ts';
 import { standingEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
-import { getLine, insertLines, updateLines } from '../store/lines.ts';
+import { findLine, getLine, insertLines, updateLines } from '../store/lines.ts';
 import { getRun } from '../store/runs.ts';
 import { type JsonText, type LineRow, writeText } from '../store/tables.ts';
 import { attemptEffect } from './attempt.ts';
@@ -26,7 +26,7 @@ function ifUnclaimed<T>(
   read: LineRow,
   change: (tx: Tx, line: LineRow) => Promise<T>,
 ): Promise<T | undefined> {
-  return transact(context, read.run_id, async (tx) => {
+  return transactInCompany(context, read.run_id, async (tx) => {
     const line = await getLine(tx.trx, read.id);
     const same = line.status === 'approved' && line.revision === read.revision && line.input === read.input;
     return same && !hasEnded(tx.run.status) && !(await standingEffect(tx.trx, line.id)) ? change(tx, line) : undefined;
@@ -102,7 +102,8 @@ async function firstAttempt(context: Context, tool: ChangeTool, line: LineRow): 
  */
 export async function runEffect(context: Context, { lineId }: { runId: string; lineId: string }): Promise<void> {
   const { db, signal } = context;
-  const line = await getLine(db, lineId);
+  const line = await findLine(db, lineId);
+  if (line === undefined) return;
   const effect = await standingEffect(db, lineId);
   if (effect?.status === 'running') return outwait(context, effect);
   const due =

@@ -53,10 +53,14 @@ export type TodaysPolicies = ReadonlyMap<string, JsonText | null>;
 
 /** This runs the user's code, so it is called before a transaction and never in one. */
 export async function todaysPolicies(config: CheckedConfig, run: RunRow, lines: LineRow[]): Promise<TodaysPolicies> {
+  // A policy that is not a function is the same for all the lines of its tool.
+  const fixed = new Map<string, Promise<JsonText | null>>();
   const entries = await pLimit(AT_ONCE).map(lines, async (line): Promise<[string, JsonText | null]> => {
     const tool = destructiveTool(config, run, line.tool);
-    const policy = tool && (await policyFor(config, run, tool, line.input).catch(() => undefined));
-    return [lineHash(line), policy === undefined ? null : JSON.stringify(policy)];
+    if (tool === undefined) return [lineHash(line), null];
+    const policy = fixed.get(line.tool) ?? policyFor(config, run, tool, line.input).then(JSON.stringify, () => null);
+    if (typeof tool.approval !== 'function') fixed.set(line.tool, policy);
+    return [lineHash(line), await policy];
   });
   return new Map(entries);
 }

@@ -1,6 +1,8 @@
 import type { CheckedConfig } from '../core/config.ts';
 import type { Keyring } from '../core/keys.ts';
+import { Rounds } from '../core/rounds.ts';
 import { withRun } from '../store/runs.ts';
+import { isSqlite } from '../store/sqlite.ts';
 import type { Db, RunRow } from '../store/tables.ts';
 
 /** The store, with the keys that seal its audit trail. */
@@ -23,4 +25,35 @@ export interface Tx {
 
 export function transact<T>({ db, keys }: Books, runId: string, change: (tx: Tx) => Promise<T>): Promise<T> {
   return withRun(db, runId, (trx, run) => change({ trx, run, keys }));
+}
+
+type Change = (trx: Db, run: RunRow) => Promise<unknown>;
+
+const companies = new WeakMap<Db, Rounds<Change, Map<Change, unknown> | undefined>>();
+
+/** Nothing if any of them failed, and then none was made. */
+function makeAll(db: Db, runId: string, changes: Change[]): Promise<Map<Change, unknown> | undefined> {
+  const all = withRun(db, runId, async (trx, run) => {
+    const results = new Map<Change, unknown>();
+    for (const change of changes) results.set(change, await change(trx, run));
+    return results;
+  });
+  return changes.length === 1 ? all : all.catch(() => undefined);
+}
+
+/**
+ * As `transact`, but the changes to one run that are asked for at the same time share a transaction, and so one wait
+ * for the disk. None returns before that has committed. If it fails, each is made again alone, so `change` must go
+ * by what it reads. It must leave the run's status as it is, since the next one sees the same `run`.
+ *
+ * Not on PostgreSQL, where the second claim would lock a key after the first had locked the audit trail's head.
+ */
+export async function transactInCompany<T>(books: Books, runId: string, change: (tx: Tx) => Promise<T>): Promise<T> {
+  const { db, keys } = books;
+  if (!isSqlite(db)) return transact(books, runId, change);
+  const rounds = companies.get(db) ?? new Rounds((id, changes: Change[]) => makeAll(db, id, changes));
+  companies.set(db, rounds);
+  const own: Change = (trx, run) => change({ trx, run, keys });
+  const results = await rounds.join(runId, own);
+  return results === undefined ? transact(books, runId, change) : (results.get(own) as T);
 }

@@ -7,23 +7,32 @@ export async function readHead(db: Db): Promise<string> {
   return (await db.selectFrom('meta').select('value').where('name', '=', HEAD).executeTakeFirst())?.value ?? '';
 }
 
+/** What each transaction that holds the head has read of the trail or added to it. No other can change that. */
+const held = new WeakMap<Db, { head: string; lastSeq?: number }>();
+
 /** Reads the head and holds its row to the end of the transaction, so that entries are chained one at a time. */
 export async function lockHead(trx: Db): Promise<string> {
+  const known = held.get(trx);
+  if (known !== undefined) return known.head;
   const { value } = await trx
     .insertInto('meta')
     .values({ name: HEAD, value: '' })
     .onConflict((conflict) => conflict.column('name').doUpdateSet({ name: HEAD }))
     .returning('value')
     .executeTakeFirstOrThrow();
+  if (trx.isTransaction) held.set(trx, { head: value });
   return value;
 }
 
 export async function appendEntry(trx: Db, entry: AuditRow, head: string): Promise<void> {
   await trx.insertInto('audit').values(entry).execute();
   await trx.updateTable('meta').set({ value: head }).where('name', '=', HEAD).execute();
+  if (held.has(trx)) held.set(trx, { head, lastSeq: entry.seq });
 }
 
 export async function lastSeq(db: Db): Promise<number> {
+  const known = held.get(db)?.lastSeq;
+  if (known !== undefined) return known;
   const last = await db.selectFrom('audit').select('seq').orderBy('seq', 'desc').limit(1).executeTakeFirst();
   return last?.seq ?? 0;
 }

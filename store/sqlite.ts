@@ -5,12 +5,14 @@ import {
   CompiledQuery,
   type DatabaseConnection,
   type Dialect,
+  SqliteAdapter,
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
   type SqliteStatement,
 } from 'kysely';
 import Database from 'libsql';
+import type { Db } from './tables.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 const CACHED_STATEMENTS = 500;
@@ -61,7 +63,9 @@ async function connect(path: string): Promise<SqliteDatabase> {
       let statement = statements.get(sql);
       if (statement === undefined) {
         if (statements.size >= CACHED_STATEMENTS) statements.clear();
-        statement = database.prepare(sql) as SqliteStatement;
+        const prepared = database.prepare(sql) as SqliteStatement;
+        // The driver would work this out again for every use.
+        statement = Object.defineProperty(prepared, 'reader', { value: prepared.reader });
         statements.set(sql, statement);
       }
       return statement;
@@ -72,6 +76,10 @@ async function connect(path: string): Promise<SqliteDatabase> {
 export function sqliteDialect(path: string): Dialect {
   const config = { database: () => connect(path) };
   return Object.assign(new SqliteDialect(config), { createDriver: () => new ImmediateDriver(config) });
+}
+
+export function isSqlite(db: Db): boolean {
+  return db.getExecutor().adapter instanceof SqliteAdapter;
 }
 
 /** Takes a lock that the system drops when this process dies. Returns its release, or nothing if it is taken. */

@@ -7,6 +7,7 @@ import { type Backend, gateOf } from '../client/backend.ts';
 import { confirmAlive } from '../client/relay.ts';
 import type { TemporalSettings } from '../client/settings.ts';
 import { messageOf } from '../core/errors.ts';
+import { Rounds } from '../core/rounds.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { type ChoreOptions, startChores } from './chores.ts';
 import { Cleanup } from './cleanup.ts';
@@ -68,6 +69,7 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
     const watch = watchSteps(options.watchers ?? [], log);
     cleanup.add(watch.settled);
     const anthropic = new Anthropic(options.model);
+    const confirmations = new Rounds<void, void>((runId) => confirmAlive(backend, runId));
     const worker = await Worker.create({
       connection,
       namespace: temporal.namespace,
@@ -78,7 +80,7 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
         anthropic,
         sandbox,
         tools: new ToolRunner(watch.onCall),
-        confirmAlive: (runId) => confirmAlive(backend, runId),
+        confirmAlive: (runId) => confirmations.join(runId),
         log: watch.log,
       }),
       interceptors: { activity: [watch.interceptor] },

@@ -1,4 +1,4 @@
-import { condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { condition, defineSignal, patched, setHandler } from '@temporalio/workflow';
 import { DECIDED_SIGNAL, RESOLVED_SIGNAL, type TurnRef } from '../core/steps.ts';
 import { historyIsLong } from './history.ts';
 import { inParallel, readGate, runEffect } from './steps.ts';
@@ -24,14 +24,21 @@ export function listenForSignals(): Bell {
  */
 export async function passGate(ref: TurnRef, bell: Bell): Promise<'settled' | 'history_is_long'> {
   const { runId } = ref;
+  const runEffects = (lineIds: string[]): Promise<void> =>
+    inParallel(lineIds.map((lineId) => () => runEffect({ runId, lineId })));
   for (;;) {
     bell.rung = false;
     const gate = await readGate(ref);
     if (gate.kind === 'settled') return 'settled';
 
-    if (gate.ready.length > 0) await inParallel(gate.ready.map((lineId) => () => runEffect({ runId, lineId })));
-    else if (gate.waitMs === null) await condition(() => bell.rung);
-    else await condition(() => bell.rung, gate.waitMs);
+    if (gate.ready.length > 0) await runEffects(gate.ready);
+    else {
+      const awaited = gate.awaited?.length && patched('awaited-lines') ? gate.awaited : [];
+      if (gate.waitMs === null) await condition(() => bell.rung);
+      else await condition(() => bell.rung, gate.waitMs);
+      // The activity checks the signatures itself and does nothing without them, so it need not wait for the gate.
+      if (bell.rung) await runEffects(awaited);
+    }
 
     if (historyIsLong()) return 'history_is_long';
   }

@@ -1,0 +1,34 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
+
+/**
+ * Serves many callers with one piece of work. A caller never joins a round that has begun, so whatever it is told
+ * was found out, or stored, after it asked. The rounds of one key follow one another.
+ */
+export class Rounds<Item, Result> {
+  readonly #serve: (key: string, items: Item[]) => Promise<Result>;
+  readonly #latest = new Map<string, { items: Item[]; begun: boolean; result: Promise<Result> }>();
+
+  constructor(serve: (key: string, items: Item[]) => Promise<Result>) {
+    this.#serve = serve;
+  }
+
+  join(key: string, item: Item): Promise<Result> {
+    const last = this.#latest.get(key);
+    if (last?.begun === false) {
+      last.items.push(item);
+      return last.result;
+    }
+    const run = async (): Promise<Result> => {
+      await (last?.result.catch(() => {}) ?? nextTick());
+      round.begun = true;
+      try {
+        return await this.#serve(key, round.items);
+      } finally {
+        if (this.#latest.get(key) === round) this.#latest.delete(key);
+      }
+    };
+    const round = { items: [item], begun: false, result: run() };
+    this.#latest.set(key, round);
+    return round.result;
+  }
+}
