@@ -26,14 +26,21 @@ export default async function lines(bench: Bench): Promise<Report> {
     return askedAt - decidedAt;
   }
 
-  const [few, theirs] = await inTurn(
+  const act = async (): Promise<number> => {
+    const signalledAt = await actOnSignal(bare, 300);
+    return Date.now() - signalledAt;
+  };
+
+  // The warm-up leaves out the long side.
+  await pay(300).then(act);
+  const [few, theirs, many] = await inTurn(
     [
       ['Countersign, 300 lines', () => pay(300)],
-      ['Bare Temporal, 300 activities', () => actOnSignal(bare, 300).then((signalledAt) => Date.now() - signalledAt)],
+      ['Bare Temporal, 300 activities', act],
+      ['Countersign, 3,000 lines', () => pay(3000)],
     ],
-    { rounds: 5, warmUps: 1 },
+    { rounds: 3, warmUps: 0 },
   );
-  const [many] = await inTurn([['Countersign, 3,000 lines', () => pay(3000)]], { rounds: 1, warmUps: 0 });
   return {
     title: `Approved lines, ${IN_FLIGHT} in flight`,
     figures: [few, theirs, many],

@@ -86,6 +86,7 @@ async function eventsIn({ workflows }: Site, ids: string[]): Promise<number> {
 
 async function whileIdle({ read }: Site, label: string): Promise<{ queries: Figure; calls: Figure }> {
   const before = await read();
+  if (before.queries === 0 || before.temporalCalls === 0) throw new Error('The gauges have missed the runs so far.');
   await sleep(IDLE_SECONDS * 1000);
   const after = await read();
   const figure = (what: string, value: number): Figure => ({
