@@ -119,6 +119,32 @@ test('the verifier fails a change that is missing, extra, or unapproved', () => 
   expect(verify(extra)).toMatch(/in: orders #D\.$/);
 });
 
+test('a task begins after its initialization actions and its history, and what the customer does is left out', () => {
+  const folder = scratch();
+  const load = (initial_state) => {
+    const actions = [
+      { name: 'open_parcel', arguments: {}, requestor: 'user' },
+      { name: 'calculate', arguments: {}, requestor: 'assistant' },
+    ];
+    const task = { id: 'a', user_scenario: { instructions: 'Ask.' }, initial_state, evaluation_criteria: { actions } };
+    writeFileSync(join(folder, 'tasks.json'), JSON.stringify([task]));
+    return loadData(folder).cases[0];
+  };
+  writeFileSync(join(folder, 'db.json'), JSON.stringify(smallShop()));
+  const each = load({
+    initialization_actions: [{ env_type: 'assistant', func_name: 'cancel_pending_order', arguments: cancel }],
+    message_history: [
+      { role: 'user', content: 'Take a mug back.' },
+      { role: 'assistant', content: null, tool_calls: [{ name: 'return_delivered_order_items', arguments: back }] },
+    ],
+  });
+  expect(each.freshShop().orders).toMatchObject({ '#P': { status: 'cancelled' }, '#D': { return_items: ['s'] } });
+  expect(each.scenario).toMatch(/^Ask\..*\nuser: Take a mug back\.\nassistant: return_delivered_order_items\(/s);
+  expect(each.actions).toEqual([{ name: 'calculate', arguments: {} }]);
+  const agent_data = { orders: { '#P': { items: null } } };
+  expect(() => load({ initialization_data: { agent_data } })).toThrow(/task a.*orders\["#P"\]\.items/);
+});
+
 test.for([
   { flags: ['--scripts', 'on'], status: 'approved', seed: 1 },
   { flags: ['--scripts', 'off', '--reject'], status: 'rejected', seed: 2 },

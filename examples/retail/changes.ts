@@ -4,6 +4,11 @@ import { address, cents, find, type Method, type Order, Refusal, type Shop } fro
 // The seven changes that the shop's policy allows. Nothing here knows Countersign, and each makes all its checks
 // before it changes anything.
 
+export interface Action {
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
 export interface Change {
   description: string;
   input: z.ZodObject;
@@ -178,3 +183,15 @@ export const CHANGES: Record<string, Change> = {
     (shop, { user_id, ...to }) => Object.assign(find(shop.users, user_id, 'user'), { address: to }),
   ),
 };
+
+/** By plain function calls. Reads, and changes that the shop refuses, leave it as it is. */
+export function applyAll(shop: Shop, actions: Action[]): Shop {
+  for (const { name, arguments: args } of actions) {
+    try {
+      CHANGES[name]?.apply(shop, args);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+  return shop;
+}

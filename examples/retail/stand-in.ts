@@ -1,6 +1,5 @@
 import type { Conversation, Reply } from 'countersign/testing';
-import { CHANGES } from './changes.ts';
-import type { Action } from './data.ts';
+import { type Action, CHANGES } from './changes.ts';
 import { TRANSFER } from './tools.ts';
 
 type Call = { tool: string; input: unknown };

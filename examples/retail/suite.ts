@@ -19,8 +19,8 @@ export default function retail({ data }: { data?: string }) {
   const known = new Set(
     retailTools({ shop: { products: {}, users: {}, orders: {} }, asked: [] }).map(({ name }) => name),
   );
-  for (const { id, actions } of cases) {
-    const stray = actions.find(({ name }) => !known.has(name));
+  for (const { id, earlier, actions } of cases) {
+    const stray = [...earlier, ...actions].find(({ name }) => !known.has(name));
     if (stray !== undefined) throw new Error(`Task ${id} uses ${stray.name}, which is no tool of the retail domain.`);
   }
 

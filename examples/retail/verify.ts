@@ -1,21 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TrialOutcome } from 'countersign/testing';
-import { CHANGES } from './changes.ts';
+import { applyAll } from './changes.ts';
 import type { Case } from './data.ts';
-import { Refusal, type Shop } from './shop.ts';
+import type { Shop } from './shop.ts';
 import type { Counter } from './tools.ts';
 
-/** By plain function calls, on a copy of its own. The shop refuses some reference actions, and those change nothing. */
+/** On a copy of its own, with no Countersign. */
 export function applyDirectly({ actions, freshShop }: Case): Shop {
-  const shop = freshShop();
-  for (const { name, arguments: args } of actions) {
-    try {
-      CHANGES[name]?.apply(shop, args);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-    }
-  }
-  return shop;
+  return applyAll(freshShop(), actions);
 }
 
 /** The records that are not the same in both. */
