@@ -4,8 +4,10 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { startScriptedModel } from 'countersign/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { CountersignError } from '../core/errors.ts';
 import { scoreOf } from '../testing/evals/scores.ts';
 import { checkSuite } from '../testing/evals/suite.ts';
+import { patiently } from '../testing/evals/trial.ts';
 import { project } from './support/processes.ts';
 
 const suite = (tasks, webhooks = []) => `import { defineAgent, defineTool, z } from 'countersign';
@@ -93,6 +95,19 @@ test("--live uses the environment's model, and is needed for a task with no stan
   expect(await json('eval', 'suite.ts', '--live', '--scripts', 'on')).toMatchObject({ model: 'live', passed: 1 });
   expect(model.requestCount).toBe(1);
 }, 240_000);
+
+test.for([
+  { codes: ['unavailable', 'unavailable'], tries: 3, outcome: 'started' },
+  { codes: Array(9).fill('unavailable'), tries: 4, outcome: 'unavailable' },
+  { codes: ['invalid'], tries: 1, outcome: 'invalid' },
+  { codes: ['unavailable'], signal: AbortSignal.abort(), tries: 1, outcome: 'unavailable' },
+])('a start is tried $tries times, to the outcome $outcome', async ({ codes, signal, tries, outcome }) => {
+  let made = 0;
+  const start = async () =>
+    made++ < codes.length ? Promise.reject(new CountersignError(codes[made - 1], '')) : 'started';
+  const result = await patiently(start, signal ?? new AbortController().signal).catch(({ code }) => code);
+  expect([made, result]).toEqual([tries, outcome]);
+});
 
 test('pass^k is the chance that k trials of a task all pass', () => {
   const trials = (task, marks) =>

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { CountersignError, isCountersignError } from '../../core/errors.ts';
+import { CountersignError } from '../../core/errors.ts';
 import { Cleanup } from '../../workers/cleanup.ts';
 import type { Log } from '../../workers/log.ts';
 import { freePort } from '../../workers/ports.ts';
@@ -54,18 +54,9 @@ function save(path: string, value: object): void {
   writeFileSync(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** On a busy machine Temporal can be too slow to take a run. Nothing has run then, so the trial begins afresh. */
-async function patiently<T>(begin: () => Promise<T>, triesLeft = 3): Promise<T> {
-  try {
-    return await begin();
-  } catch (error) {
-    if (triesLeft === 0 || !isCountersignError(error) || error.code !== 'unavailable') throw error;
-    return patiently(begin, triesLeft - 1);
-  }
-}
-
 async function runTrials(bench: Bench, tasks: EvalTask[], options: EvalOptions): Promise<TrialResult[]> {
-  const { trials, out, concurrency, signal, onTrial } = options;
+  const { trials, out, concurrency, onTrial } = options;
+  const { signal } = bench;
   const plan = tasks.flatMap((task) =>
     options.scripts.flatMap((scripts) =>
       Array.from({ length: trials }, (_, index) => ({ task, scripts, trial: index + 1 })),
@@ -75,7 +66,7 @@ async function runTrials(bench: Bench, tasks: EvalTask[], options: EvalOptions):
 
   async function run({ task, scripts, trial }: (typeof plan)[number]): Promise<TrialResult[]> {
     if (faults.length > 0 || signal.aborted) return [];
-    const { problem, transcript } = await patiently(() => runTrial(bench, task, scripts));
+    const { problem, transcript } = await runTrial(bench, task, scripts);
     if (signal.aborted) return [];
     const { modelCalls: turns, tokens, dollars } = transcript.run;
     const verdict = { task: task.id, scripts, trial, passed: problem === null, problem };
@@ -90,21 +81,27 @@ async function runTrials(bench: Bench, tasks: EvalTask[], options: EvalOptions):
 
   // A fault of the suite or the machine is no verdict on the agent. It ends the eval, once the other trials have.
   const results = await pLimit(concurrency).map(plan, (each) => run(each).catch((error) => void faults.push(error)));
+  if (options.signal.aborted)
+    throw new CountersignError('refused', `Stopped. The trials that had ended are in ${out}.`);
+  signal.throwIfAborted();
   if (faults.length > 0) throw faults[0];
-  if (signal.aborted) throw new CountersignError('refused', `Stopped. The trials that had ended are in ${out}.`);
   return results.flatMap((each) => each ?? []);
 }
 
 export async function runEval(suite: CheckedSuite, options: EvalOptions): Promise<EvalReport> {
-  const { live, reject, out, signal, log } = options;
+  const { live, reject, out, log } = options;
   const tasks = chosenTasks(suite, options);
   mkdirSync(out, { recursive: true, mode: 0o700 });
   const cleanup = new Cleanup();
   try {
     const directory = mkdtempSync(join(tmpdir(), 'countersign-eval-'));
     cleanup.add(() => rmSync(directory, { recursive: true, force: true }));
-    const { address: temporalAddress, stop } = await startTemporal({ directory, port: await freePort(), log });
+    const { address: temporalAddress, done, stop } = await startTemporal({ directory, port: await freePort(), log });
     cleanup.add(stop);
+    // Otherwise the trials would wait out their timeouts, and count against the agent.
+    const died = new AbortController();
+    done.catch((error: unknown) => died.abort(error));
+    const signal = AbortSignal.any([options.signal, died.signal]);
 
     const trials = await runTrials({ suite, directory, temporalAddress, live, reject, signal, log }, tasks, options);
     const scores = options.scripts.map((scripts) => [

@@ -5,7 +5,7 @@ import { localTemporal } from '../../client/settings.ts';
 import type { AgentDefinition } from '../../core/agent.ts';
 import { type CheckedConfig, type Config, checkConfig } from '../../core/config.ts';
 import { formatDuration } from '../../core/duration.ts';
-import { CountersignError, messageOf } from '../../core/errors.ts';
+import { CountersignError, isCountersignError, messageOf } from '../../core/errors.ts';
 import { within } from '../../core/timeouts.ts';
 import { Cleanup } from '../../workers/cleanup.ts';
 import { startLocalStack } from '../../workers/local-stack.ts';
@@ -54,6 +54,16 @@ function configFor(given: Config, wanted: string | undefined, scripts: Scripts):
   }
 }
 
+/** On a busy machine Temporal can be slow to answer, or a free port be taken. Only for a start, which leaves nothing if it fails. */
+export async function patiently<T>(start: () => Promise<T>, signal: AbortSignal, retries = 3): Promise<T> {
+  try {
+    return await start();
+  } catch (error) {
+    if (retries === 0 || signal.aborted || !isCountersignError(error) || error.code !== 'unavailable') throw error;
+    return patiently(start, signal, retries - 1);
+  }
+}
+
 /** The stack has stopped by the time this returns, so the state is final. */
 async function runOnce(bench: Bench, task: EvalTask, config: CheckedConfig, agent: string): Promise<Tried> {
   const { suite, live, reject, signal, log } = bench;
@@ -63,7 +73,7 @@ async function runOnce(bench: Bench, task: EvalTask, config: CheckedConfig, agen
     cleanup.add(() => rmSync(directory, { recursive: true, force: true }));
     const standIn = live ? undefined : await startScriptedModel(task.standIn ?? []);
     cleanup.add(() => standIn?.stop());
-    const { backend, stop } = await startLocalStack({
+    const options = {
       config,
       directory,
       port: 0,
@@ -72,11 +82,13 @@ async function runOnce(bench: Bench, task: EvalTask, config: CheckedConfig, agen
       model: standIn && { baseURL: standIn.baseURL, apiKey: standIn.apiKey },
       onMail: () => {},
       log,
-    });
+    };
+    const { backend, stop } = await patiently(() => startLocalStack(options), signal);
     cleanup.add(stop);
 
     const client = clientOn(backend, 'client');
-    const { id } = await client.runs.start({ agent, task: task.task, as: task.as, files: task.files });
+    const request = { agent, task: task.task, as: task.as, files: task.files };
+    const { id } = await patiently(() => client.runs.start(request), signal);
     const over = new AbortController();
     cleanup.add(() => over.abort());
     const timer = setTimeout(() => over.abort(), suite.timeout);
