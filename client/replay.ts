@@ -10,7 +10,7 @@ import { count } from '../core/text.ts';
 import { canRun, whyItCannotRun } from '../promotion/lifecycle.ts';
 import { findScript } from '../store/calls.ts';
 import { originOf } from '../store/family.ts';
-import { linesOfRun, linesOfTurn, statusOf } from '../store/lines.ts';
+import { countLines, linesOfTurn, statusOf } from '../store/lines.ts';
 import { getVersion } from '../store/procedures.ts';
 import {
   countDecisions,
@@ -31,6 +31,7 @@ import { LOST, lookUp, refuseIfAlive, reopen, withFamily } from './reopen.ts';
 
 const PREVIEWS_AT_ONCE = 8;
 const PAST_ALL = { turn: 2 ** 31 - 1, position: 0 };
+
 /** Where a run goes on. */
 interface Place {
   /** The last turn that stands, or 0. */
@@ -125,7 +126,7 @@ export async function planReplay(backend: Backend, id: string): Promise<ReplayPl
     turns: run.kind === 'agent' ? kept : 0,
     reads: badScript ? (await soundPartOf(db, badScript)).calls : await countReads(db, id, PAST_ALL),
     decisions: await countDecisions(db, id, PAST_ALL.turn),
-    effects: (await linesOfRun(db, id)).filter((line) => statusOf(line) === 'done').length,
+    effects: (await countLines(db, id)).done ?? 0,
   };
   return {
     runId: id,

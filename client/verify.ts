@@ -1,13 +1,12 @@
 import { CountersignError } from '../core/errors.ts';
 import type { RunVerification } from '../core/replay-records.ts';
 import { stepName } from '../core/steps.ts';
-import { narrowedTo } from '../promotion/contracts.ts';
+import { agentOfScript } from '../promotion/contracts.ts';
 import { agentFor } from '../promotion/registry.ts';
 import { rerun } from '../sandbox/rerun.ts';
 import { type Sandbox, SCRIPT_FORMAT } from '../sandbox/sandbox.ts';
 import { withSandbox } from '../sandbox/with-sandbox.ts';
 import { findScript, recordingOf, scriptSteps } from '../store/calls.ts';
-import { getVersion } from '../store/procedures.ts';
 import { getRun } from '../store/runs.ts';
 import type { RunRow } from '../store/tables.ts';
 import type { Backend } from './backend.ts';
@@ -20,12 +19,10 @@ async function verifyScripts(backend: Backend, run: RunRow, sandbox: Sandbox): P
   for (const step of await scriptSteps(db, run.id)) {
     const script = await findScript(db, { runId: run.id, ...step });
     if (script === undefined) continue;
-    const { name, procedure_version: version } = script;
-    const agent =
-      version === null ? whole : narrowedTo(whole, JSON.parse((await getVersion(db, { name, version })).tools));
+    const agent = await agentOfScript(db, whole, script);
     const checked = script.ended_at !== null && script.format === SCRIPT_FORMAT;
     const problem = checked ? await rerun(sandbox, recordingOf(db, script), agent) : undefined;
-    results.push({ step: stepName(step), name, checked, problem: problem ?? null });
+    results.push({ step: stepName(step), name: script.name, checked, problem: problem ?? null });
   }
   return results;
 }

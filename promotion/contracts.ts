@@ -2,6 +2,8 @@ import type { Agent } from '../core/agent.ts';
 import type { Tool } from '../core/check-tool.ts';
 import type { ToolContract } from '../core/procedure-records.ts';
 import type { ProcedureRow } from '../store/procedure-tables.ts';
+import { getVersion } from '../store/procedures.ts';
+import type { Db, ScriptRow } from '../store/tables.ts';
 import { inputChange, outputChange } from './schema-fit.ts';
 
 export type Contracts = Record<string, ToolContract>;
@@ -27,6 +29,15 @@ export function contractsOf(agent: Agent, source: string, seen: string[] = []): 
 /** The agent as a version sees it. */
 export function narrowedTo(agent: Agent, contracts: Contracts): Agent {
   return { ...agent, tools: new Map([...agent.tools].filter(([name]) => Object.hasOwn(contracts, name))) };
+}
+
+/** The agent as a script step sees it: whole, unless the script is a version's. */
+export async function agentOfScript(
+  db: Db,
+  agent: Agent,
+  { name, procedure_version: version }: ScriptRow,
+): Promise<Agent> {
+  return version === null ? agent : narrowedTo(agent, JSON.parse((await getVersion(db, { name, version })).tools));
 }
 
 function breach(name: string, { effect, input, output }: ToolContract, tool: Tool | undefined): string | undefined {

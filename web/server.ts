@@ -8,13 +8,13 @@ import { clientOn } from '../client/client.ts';
 import { isCountersignError, messageOf } from '../core/errors.ts';
 import { API_PATH, apiRoutes } from './api/app.ts';
 import { linkRoutes } from './approval-routes.ts';
-import { STATUS_OF } from './console/access.ts';
 import { consoleRoutes } from './console/routes.ts';
 import { problemPage } from './console/shell.tsx';
 import { type Health, healthRoutes } from './health.ts';
 import { type Listener, listen } from './listen.ts';
 import { mailRoute } from './mail-route.ts';
 import type { Env, Site } from './site.ts';
+import { ERROR_STATUS } from './status.ts';
 
 export interface WebOptions extends Partial<Pick<Site, 'dev' | 'workflowsUrl'>> {
   host: string;
@@ -43,7 +43,7 @@ const TITLES = { 400: 'That cannot be done', 404: 'That is not here', 409: 'That
 function failurePage(c: Context<Env>, error: Error, log: WebOptions['log']): Response {
   // Only someone who is signed in is told the cause.
   if (isCountersignError(error) && c.var.visitor?.person) {
-    const status = STATUS_OF[error.code];
+    const status = ERROR_STATUS[error.code];
     return problemPage(c, status, TITLES[status as keyof typeof TITLES] ?? 'Something is not working', error.message);
   }
   // Not the path: it can hold a token.

@@ -1,5 +1,6 @@
 import type { Json } from '../../core/json.ts';
 import type { JsonSchema } from '../../core/schema.ts';
+import { group } from './tree.ts';
 
 type Fields = Record<string, Json>;
 
@@ -9,9 +10,7 @@ function isFields(value: Json): value is Fields {
 
 function valuesByKey(objects: Fields[]): Map<string, Json[]> {
   const values = new Map<string, Json[]>();
-  for (const [key, value] of objects.flatMap((object) => Object.entries(object))) {
-    if (!values.get(key)?.push(value)) values.set(key, [value]);
-  }
+  for (const [key, value] of objects.flatMap((object) => Object.entries(object))) group(values, key, value);
   return values;
 }
 

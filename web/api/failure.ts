@@ -1,18 +1,18 @@
-import { type ErrorCode, isCountersignError } from '../../core/errors.ts';
+import { isCountersignError } from '../../core/errors.ts';
+import { ERROR_STATUS } from '../status.ts';
+
+const { config: internal, ...told } = ERROR_STATUS;
 
 export const STATUS_OF = {
-  invalid: 400,
+  ...told,
   unauthenticated: 401,
   forbidden: 403,
-  not_found: 404,
   method_not_allowed: 405,
-  refused: 409,
   too_large: 413,
   unsupported_media_type: 415,
   rate_limited: 429,
-  internal: 500,
-  unavailable: 503,
-} as const satisfies Record<Exclude<ErrorCode, 'config'>, number> & Record<string, number>;
+  internal,
+} as const;
 
 export type FailureCode = keyof typeof STATUS_OF;
 

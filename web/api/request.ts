@@ -1,19 +1,10 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
-import { messageOf } from '../../core/errors.ts';
+import { parseJson } from '../../client/json-input.ts';
 import { MIB } from '../../core/script-limits.ts';
 import { clip } from '../../core/text.ts';
 import { readBody } from '../body.ts';
 import { Failure } from './failure.ts';
-
-const DEEPEST = 64;
-
-function checkJson(value: unknown, depth: number): void {
-  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER)
-    throw new Failure('invalid', `A number near ${value} is too large to be read exactly. Send it as a string.`);
-  if (typeof value !== 'object' || value === null) return;
-  if (depth > DEEPEST) throw new Failure('invalid', `The body is nested more than ${DEEPEST} levels deep.`);
-  for (const item of Object.values(value)) checkJson(item, depth + 1);
-}
 
 /** No body is the same as `{}`. */
 export async function readJson(request: Request, limit: number): Promise<unknown> {
@@ -22,14 +13,8 @@ export async function readJson(request: Request, limit: number): Promise<unknown
   if (bytes.length === 0) return {};
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get('Content-Type') ?? ''))
     throw new Failure('unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
-  let value: unknown;
-  try {
-    value = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new Failure('invalid', `The body is not JSON in UTF-8: ${messageOf(error)}`);
-  }
-  checkJson(value, 1);
-  return value;
+  if (!isUtf8(bytes)) throw new Failure('invalid', 'The body is not JSON in UTF-8.');
+  return parseJson('The body', new TextDecoder().decode(bytes));
 }
 
 /** Gives each parameter the type that its schema has, where its text allows that. */

@@ -1,20 +1,13 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { type ErrorCode, isCountersignError } from '../../core/errors.ts';
+import { isCountersignError } from '../../core/errors.ts';
 import { MIB } from '../../core/script-limits.ts';
 import { formOf, readBody } from '../body.ts';
 import type { Env } from '../site.ts';
+import { ERROR_STATUS } from '../status.ts';
 import { identify, isOwnForm } from '../visitor.ts';
 import { type Audience, isAmong } from './audience.ts';
 import { problemPage } from './shell.tsx';
-
-export const STATUS_OF: Record<ErrorCode, ContentfulStatusCode> = {
-  config: 500,
-  invalid: 400,
-  not_found: 404,
-  refused: 409,
-  unavailable: 503,
-};
 
 /** An operator's forms carry tasks and parameters, which take three times their size once encoded. */
 const LARGEST_FORM: Record<Audience, number> = {
@@ -77,7 +70,7 @@ export function attempt(
       return await act(c);
     } catch (error) {
       if (!isCountersignError(error)) throw error;
-      return again(c, { text: error.message, status: STATUS_OF[error.code] });
+      return again(c, { text: error.message, status: ERROR_STATUS[error.code] });
     }
   };
 }

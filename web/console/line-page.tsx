@@ -1,4 +1,5 @@
 import { type Context, Hono } from 'hono';
+import { parseJson } from '../../client/json-input.ts';
 import { CountersignError } from '../../core/errors.ts';
 import { formatAmount } from '../../core/money.ts';
 import { isoTime } from '../../core/records.ts';
@@ -11,7 +12,6 @@ import type { Env } from '../site.ts';
 import { allow, attempt, goTo, type Problem, typed } from './access.ts';
 import { Excerpt, Value } from './code.tsx';
 import { LineStatus } from './line-list.tsx';
-import { readJson } from './parameters.tsx';
 import { Action, Facts, Field, Form, Link, Notice, Only, path, Select, Submit, TextArea, Time } from './parts.tsx';
 import { belowRun } from './run-details.tsx';
 import { page } from './shell.tsx';
@@ -99,7 +99,7 @@ async function resolve(c: Context<Env>): Promise<Response> {
   const { runId } = await c.var.site.client.effects.resolve(c.req.param('id') ?? '', {
     as: c.var.visitor.person,
     happened: finding === 'yes',
-    output: output === '' ? undefined : readJson('The result', output),
+    output: output === '' ? undefined : parseJson('The result', output),
   });
   return goTo(c, path`/runs/${runId}`);
 }

@@ -1,7 +1,8 @@
 import type { Context } from 'hono';
 import type { FC } from 'hono/jsx';
+import { parseJson } from '../../client/json-input.ts';
 import { editableField, readField } from '../../core/editable.ts';
-import { CountersignError, messageOf } from '../../core/errors.ts';
+import { CountersignError } from '../../core/errors.ts';
 import type { Json } from '../../core/json.ts';
 import type { ProcedureDetail } from '../../core/procedure-records.ts';
 import type { JsonSchema } from '../../core/schema.ts';
@@ -13,14 +14,6 @@ import { Field, Select, TextArea } from './parts.tsx';
 // A form made of a procedure's parameters. One that is not a plain value is typed as JSON.
 
 const KINDS = { string: 'Text', integer: 'A whole number', number: 'A number', boolean: 'Yes or no' };
-
-export function readJson(label: string, text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new CountersignError('invalid', `${label} is not JSON: ${messageOf(error)}.`);
-  }
-}
 
 function parametersOf(schema: JsonSchema | null) {
   return Object.entries(schema?.properties ?? {}).map(([name, declared], index) => {
@@ -69,7 +62,7 @@ export const ParameterFields: FC<{ c: Context<Env>; procedure: ProcedureDetail }
 export function readParameters(c: Context<Env>, { parameters }: ProcedureDetail): Record<string, Json> {
   const given = parametersOf(parameters).filter(({ key }) => typed(c, key).trim() !== '');
   const entries = given.map(({ name, key, field }): [string, Json] => {
-    if (field === undefined) return [name, readJson(name, typed(c, key))];
+    if (field === undefined) return [name, parseJson(name, typed(c, key))];
     const read = readField(field, field.choices ? typed(c, key) : typed(c, key).trim());
     if (read.ok) return [name, read.value];
     throw new CountersignError('invalid', `${read.problem}.`);

@@ -1,7 +1,6 @@
 import { type Context, Hono } from 'hono';
 import type { FC } from 'hono/jsx';
 import type { Procedure, ProcedureDetail } from '../../core/procedure-records.ts';
-import { isoTime } from '../../core/records.ts';
 import { count, oneLine } from '../../core/text.ts';
 import { detailOfVersion } from '../../promotion/describe.ts';
 import { type Day, runsByDay } from '../../store/daily.ts';
@@ -9,14 +8,14 @@ import { versionsWhere } from '../../store/procedures.ts';
 import type { Db } from '../../store/tables.ts';
 import type { Env } from '../site.ts';
 import { allow } from './access.ts';
-import { dollars, whole } from './figures.ts';
+import { dayOf, dollars, whole } from './figures.ts';
 import { Badge, Empty, Facts, Link, Message, path, Table, Time } from './parts.tsx';
 import { page } from './shell.tsx';
 
 const DAYS = 30;
 const PAGE = 50;
 
-const dateOf = ({ start }: Day): string => isoTime(start).slice(0, 10);
+const dateOf = ({ start }: Day): string => dayOf(start);
 const sum = (figures: number[]): number => figures.reduce((a, b) => a + b, 0);
 
 const Chart: FC<{ days: Day[] }> = ({ days }) => {

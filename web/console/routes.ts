@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { requestRoutes } from '../approval-routes.ts';
 import type { Env, Site } from '../site.ts';
 import { allow, goTo } from './access.ts';
+import { artifactRoutes } from './artifacts.tsx';
 import { assetRoutes } from './assets.ts';
 import { isAmong } from './audience.ts';
 import { awayRoutes } from './away.tsx';
@@ -24,6 +25,7 @@ export function consoleRoutes({ dev }: Site): Hono<Env> {
   const sections = [
     ...[signInRoutes, inboxRoutes, awayRoutes, runListRoutes, startRoutes, pauseRoutes, runPageRoutes, runDetailRoutes],
     ...[runActionRoutes, lineRoutes, procedureListRoutes, procedureRoutes, scheduleRoutes, delegationRoutes],
+    artifactRoutes,
     ...(dev?.mailbox ? [mailboxRoutes] : []),
   ];
   const routes = new Hono<Env>()

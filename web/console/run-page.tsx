@@ -1,7 +1,6 @@
 import { type Context, Hono } from 'hono';
 import type { FC } from 'hono/jsx';
 import { readTimeline, timelineVersion } from '../../client/timeline.ts';
-import type { Artifact } from '../../core/files.ts';
 import { versionName } from '../../core/procedure-records.ts';
 import { hasEnded, type Run, type RunEvent } from '../../core/records.ts';
 import { count, visible } from '../../core/text.ts';
@@ -10,10 +9,11 @@ import { originOf } from '../../store/family.ts';
 import { getRun } from '../../store/runs.ts';
 import type { Env } from '../site.ts';
 import { allow, sliceOf } from './access.ts';
+import { Artifacts } from './artifacts.tsx';
 import { Excerpt, Fold, Value } from './code.tsx';
-import { dollars, size, span, whole } from './figures.ts';
+import { dollars, span, whole } from './figures.ts';
 import { SEEN_HEADER } from './live-script.ts';
-import { Facts, Link, Message, Notice, Only, path, RunLink, Table, Time } from './parts.tsx';
+import { Facts, Link, Message, Notice, Only, path, RunLink, Time } from './parts.tsx';
 import { Pauses } from './pauses.tsx';
 import { RunStatus } from './run-list.tsx';
 import { page } from './shell.tsx';
@@ -97,21 +97,6 @@ const Summary: FC<{ run: Run; parentLabel: string }> = ({ run, parentLabel }) =>
     />
   </>
 );
-
-const Artifacts: FC<{ runId: string; artifacts: Artifact[] }> = ({ runId, artifacts }) =>
-  artifacts.length === 0 ? null : (
-    <section id="artifacts">
-      <h2>Artifacts</h2>
-      <Table
-        columns={['File', 'Size#', 'Saved by']}
-        rows={artifacts.map(({ name, size: bytes, step }) => [
-          <Link to={`${path`/runs/${runId}/artifact`}?${new URLSearchParams({ name })}`}>{visible(name)}</Link>,
-          size(bytes),
-          step,
-        ])}
-      />
-    </section>
-  );
 
 const Events: FC<{ events: RunEvent[]; total: number }> = ({ events, total }) =>
   events.length === 0 ? null : (
@@ -215,21 +200,4 @@ async function runPage(c: Context<Env>): Promise<Response> {
   return page(c, { title: run.id, section: 'Runs', up: ['Runs', '/runs'], beside, actions, live }, content);
 }
 
-/** Whatever its name says, it is a download of bytes: a page or an image that a script wrote never renders here. */
-async function download(c: Context<Env>): Promise<Response> {
-  const name = c.req.query('name') ?? '';
-  const bytes = await c.var.site.client.artifacts.read(c.req.param('id') ?? '', name);
-  const encoded = encodeURIComponent(name.split('/').at(-1) ?? '').replace(
-    /['()*]/g,
-    (char) => `%${char.charCodeAt(0).toString(16)}`,
-  );
-  const headers = {
-    'Content-Type': 'application/octet-stream',
-    'Content-Disposition': `attachment; filename*=UTF-8''${encoded}`,
-  };
-  return c.body(bytes as Uint8Array<ArrayBuffer>, 200, headers);
-}
-
-export const runPageRoutes = new Hono<Env>()
-  .get('/runs/:id', allow('reader'), runPage)
-  .get('/runs/:id/artifact', allow('reader'), download);
+export const runPageRoutes = new Hono<Env>().get('/runs/:id', allow('reader'), runPage);
