@@ -2,13 +2,12 @@ import type { Agent } from '../core/agent.ts';
 import { hasEnded } from '../core/records.ts';
 import { type StepRef, stepName } from '../core/steps.ts';
 import { count } from '../core/text.ts';
-import { narrowedTo } from '../promotion/contracts.ts';
+import { agentOfScript } from '../promotion/contracts.ts';
 import { scriptTools } from '../sandbox/declarations.ts';
 import { SCRIPT_FORMAT } from '../sandbox/sandbox.ts';
 import type { ScriptHost } from '../sandbox/session.ts';
 import { claimScript, findDirectCall, findScript, newScript } from '../store/calls.ts';
 import { addEvent } from '../store/events.ts';
-import { getVersion } from '../store/procedures.ts';
 import { getRun, procedureOf, withRun } from '../store/runs.ts';
 import type { Db, RunRow, ScriptRow } from '../store/tables.ts';
 import { recordDirectCall } from './call.ts';
@@ -83,9 +82,7 @@ export async function runScript(context: Context, step: StepRef): Promise<{ prop
 
   const script = await withRun(db, step.runId, (trx) => begin(trx, step, job));
   if (script.ended_at !== null) return { proposed: script.lines !== null };
-  const { name, procedure_version: version } = script;
-  const agent =
-    version === null ? whole : narrowedTo(whole, JSON.parse((await getVersion(db, { name, version })).tools));
+  const agent = await agentOfScript(db, whole, script);
   const reach = await reachOf(db, run, agent, step);
   const journal = new Journal(db, step, script);
   return { proposed: await endScript(context, run, reach, journal, await attempt(context, run, reach, job, journal)) };

@@ -120,6 +120,7 @@ test('reject, cancel and Ctrl-C', async () => {
     [['approvals', 'approve', interrupted.approval], 2, "'--as <email>'"],
     [['approvals', 'approve', interrupted.approval, '--as', APPROVER, '--except', '2'], 1, 'Line 2 is not one'],
     [['runs', 'list', '--limit', 'ten'], 2, 'whole number'],
+    [['procedures', 'run', 'any', '--input', '{"id":9007199254740993}'], 2, 'too large to be read exactly'],
     [['init'], 1, 'Nothing was written'],
   ];
   for (const [args, code, words] of wrong)
