@@ -8,6 +8,7 @@ export interface Bridge {
 }
 
 export interface Guest {
+  begin(inputJson: string, namesJson: string): void;
   run(script: () => Promise<unknown>): Promise<void>;
   deliver(number: number, failed: boolean, text: string): void;
   fail(error: unknown): void;
@@ -17,7 +18,7 @@ export interface Guest {
 type Holder = Record<string, unknown>;
 
 /** Runs inside QuickJS, from its source text, so it may use nothing from outside its own body. */
-export function installGuest(bridge: Bridge, inputJson: string, namesJson: string): Guest {
+export function installGuest(bridge: Bridge): Guest {
   const { parse, stringify } = JSON;
   const { getPrototypeOf, prototype: plain } = Object;
   const isFiniteNumber = Number.isFinite;
@@ -115,13 +116,7 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
   }
 
   const log = (...values: unknown[]): void => bridge.log(values.map(show).join(' '));
-  const names: { tools: string[]; propose: string[] } = parse(namesJson);
   Object.assign(globalThis, {
-    input: parse(inputJson),
-    tools: functions(names.tools, (name, args) => call('tool', name, args)),
-    propose: functions(names.propose, (name, args) => {
-      bridge.propose(name, stringify(args, exact) ?? 'null', new Error().stack ?? '');
-    }),
     readResult: (step: unknown) => call('readResult', 'readResult', String(step)),
     sleep: (ms: unknown) => {
       if (!Number.isFinite(ms) || Number(ms) < 0)
@@ -175,6 +170,16 @@ export function installGuest(bridge: Bridge, inputJson: string, namesJson: strin
 
   return {
     fail,
+    begin(inputJson, namesJson) {
+      const names: { tools: string[]; propose: string[] } = parse(namesJson);
+      Object.assign(globalThis, {
+        input: parse(inputJson),
+        tools: functions(names.tools, (name, args) => call('tool', name, args)),
+        propose: functions(names.propose, (name, args) => {
+          bridge.propose(name, stringify(args, exact) ?? 'null', new Error().stack ?? '');
+        }),
+      });
+    },
     async run(script) {
       try {
         bridge.returned(stringify(await script(), readable) ?? 'null');

@@ -3,6 +3,7 @@ import { messageOf } from '../core/errors.ts';
 import { MIB, type ScriptLimits } from '../core/script-limits.ts';
 import { visible } from '../core/text.ts';
 import { type Bridge, type Guest, installGuest } from './guest.ts';
+import { setClock } from './guest-clock.ts';
 import { limitError } from './limit-errors.ts';
 import type { Answer, Ending, Engine, GuestCall, Proposal, Script, Slice } from './protocol.ts';
 import { explain, lineOf, SCRIPT_FILE } from './script-errors.ts';
@@ -17,11 +18,12 @@ function storable(name: string): string {
 
 /** One script in one fresh QuickJS VM. It lives on a sandbox thread. */
 export class Machine {
-  readonly #script: Script;
   readonly #log: (text: string) => void;
+  /** Unset until it starts. */
+  #script!: Script;
   #vm!: QuickJS;
   #memory!: WebAssembly.Memory;
-  #guest!: Record<keyof Guest, JSValueHandle>;
+  #guest!: Record<keyof Guest | 'setClock', JSValueHandle>;
 
   readonly #used = { calls: 0, lines: 0, argumentBytes: 0, logBytes: 0, cpuTime: 0 };
   readonly #pending = new Map<number, GuestCall['kind']>();
@@ -34,30 +36,30 @@ export class Machine {
   #error: string | undefined;
   #trapped = false;
 
-  private constructor(script: Script, log: (text: string) => void) {
-    this.#script = script;
+  private constructor(log: (text: string) => void) {
     this.#log = log;
   }
 
-  static async create(script: Script, engine: Engine, log: (text: string) => void): Promise<Machine> {
-    const machine = new Machine(script, log);
-    await machine.#boot(engine);
+  static async create(engine: Engine, memoryBytes: number, log: (text: string) => void): Promise<Machine> {
+    const machine = new Machine(log);
+    await machine.#boot(engine, memoryBytes);
+    machine.#install();
     return machine;
   }
 
-  async #boot(engine: Engine): Promise<void> {
+  async #boot(engine: Engine, memoryBytes: number): Promise<void> {
     this.#vm = await QuickJS.create({
       ...engine,
-      memoryLimit: this.#script.limits.memoryBytes,
+      memoryLimit: memoryBytes,
       maxStackSize: MAX_STACK_SIZE,
       timezoneOffset: 0,
-      // Weak references would show when garbage is collected.
-      intrinsics: Intrinsics.ALL & ~Intrinsics.WEAK_REF,
+      // Weak references would show when garbage is collected. `setClock` supplies `performance`.
+      intrinsics: Intrinsics.ALL & ~Intrinsics.WEAK_REF & ~Intrinsics.PERFORMANCE,
       wasi: (memory) => {
         this.#memory = memory;
         return {
           clock_time_get: (_clock: number, _precision: bigint, result: number) => {
-            new DataView(memory.buffer).setBigUint64(result, BigInt(this.#script.clock) * 1_000_000n, true);
+            new DataView(memory.buffer).setBigUint64(result, BigInt(this.#script?.clock ?? 0) * 1_000_000n, true);
             return 0;
           },
         };
@@ -76,17 +78,30 @@ export class Machine {
     });
   }
 
-  start(): Slice {
+  #install(): void {
+    const vm = this.#vm;
+    const compile = (source: unknown): JSValueHandle => vm.evalCode(`'use strict'; (${source})`, 'guest.js');
+    const guest = vm.callFunction(compile(installGuest), vm.undefined, this.#bridge());
+    this.#guest = {
+      begin: guest.getProp('begin'),
+      run: guest.getProp('run'),
+      deliver: guest.getProp('deliver'),
+      fail: guest.getProp('fail'),
+      setClock: compile(setClock),
+    };
+  }
+
+  start(script: Script): Slice {
+    this.#script = script;
     return this.#slice(() => {
       const vm = this.#vm;
-      const { code, input, names } = this.#script;
+      const { code, input, names, clock } = script;
       const transpiled = transpile(code);
       if ('error' in transpiled) return this.#fail(transpiled.error, transpiled.line);
 
-      const install = vm.evalCode(`'use strict'; (${installGuest})`, 'guest.js');
+      vm.callFunction(this.#guest.setClock, vm.undefined, vm.newNumber(clock));
       const texts = [input, JSON.stringify(names)].map((text) => vm.newString(text));
-      const guest = vm.callFunction(install, vm.undefined, this.#bridge(), ...texts);
-      this.#guest = { run: guest.getProp('run'), deliver: guest.getProp('deliver'), fail: guest.getProp('fail') };
+      vm.callFunction(this.#guest.begin, vm.undefined, ...texts);
       vm.callFunction(this.#guest.run, vm.undefined, vm.evalCode(transpiled.code, SCRIPT_FILE));
       vm.executePendingJobs();
     });
@@ -108,12 +123,11 @@ export class Machine {
   }
 
   #bridge(): JSValueHandle {
-    const { limits } = this.#script;
     const bridge: Bridge = {
       call: (kind, name, input) => {
         this.#use('calls', 1);
         this.#use('argumentBytes', Buffer.byteLength(input));
-        if (this.#pending.size >= limits.pendingCalls) this.#exceed('pendingCalls');
+        if (this.#pending.size >= this.#script.limits.pendingCalls) this.#exceed('pendingCalls');
         const known = kind === 'sleep' || kind === 'readResult' ? kind : 'tool';
         const call: GuestCall = { number: this.#used.calls, kind: known, name: storable(name), input };
         this.#pending.set(call.number, call.kind);
@@ -135,7 +149,7 @@ export class Machine {
         if (this.#error === undefined) this.#log(text);
       },
       returned: (result) => {
-        if (Buffer.byteLength(result) > limits.resultBytes) this.#exceed('resultBytes');
+        if (Buffer.byteLength(result) > this.#script.limits.resultBytes) this.#exceed('resultBytes');
         this.#result ??= result;
       },
       threw: (message, stack) => this.#fail(message, lineOf(stack)),

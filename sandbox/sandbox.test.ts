@@ -194,6 +194,9 @@ describe('isolation', () => {
     expect(first[0]).not.toBe(first[1]);
     expect(await draw(CLOCK)).toEqual(first);
     expect(await draw(CLOCK + 1)).not.toEqual(first);
+    // What the engine's own generator gives, and so what stored journals were made with.
+    expect(await draw(1_700_000_000_123)).toEqual([0.970472549637595, 0.8186274242767966]);
+    expect(await draw(0)).toEqual([0.6711372530266764, 0.7258461452833667]);
   });
 });
 
