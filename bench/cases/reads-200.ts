@@ -9,11 +9,12 @@ const READS = { count: 200, ms: 20 };
 export default async function reads200(bench: Bench): Promise<Report> {
   const codemode = await startCodemode(bench);
   const reader = await startReader(bench);
-  const [ours, plain, theirs] = await inTurn(
+  const [ours, theirs, plain] = await inTurn(
     [
       ['Countersign', () => reader.scriptStep(READS)],
-      ['Plain Node', () => plainNode(READS)],
       ['Cloudflare codemode', () => codemode(READS)],
+      // Last, since it hardly needs a core and so is least disturbed by what workerd still has to do.
+      ['Plain Node', () => plainNode(READS)],
     ],
     { rounds: 15, warmUps: 3 },
   );
