@@ -31,22 +31,27 @@ export default async function lines(bench: Bench): Promise<Report> {
     return Date.now() - signalledAt;
   };
 
-  // The warm-up leaves out the long side.
-  await pay(300).then(act);
-  const [few, theirs, many] = await inTurn(
+  const [few, theirs] = await inTurn(
     [
       ['Countersign, 300 lines', () => pay(300)],
       ['Bare Temporal, 300 activities', act],
+    ],
+    { rounds: 7, warmUps: 1 },
+  );
+  // Apart, since there is time for fewer rounds of these.
+  const [again, many] = await inTurn(
+    [
+      ['Countersign, 300 lines, in turn with 3,000', () => pay(300)],
       ['Countersign, 3,000 lines', () => pay(3000)],
     ],
     { rounds: 3, warmUps: 0 },
   );
   return {
     title: `Approved lines, ${IN_FLIGHT} in flight`,
-    figures: [few, theirs, many],
+    figures: [few, theirs, again, many],
     targets: [
       target(ratio('300 lines against 300 bare activities', few, theirs), 'at most', 1.5),
-      target(ratio('3,000 lines against 300', many, few), 'at most', 12),
+      target(ratio('3,000 lines against 300', many, again), 'at most', 12),
     ],
   };
 }
