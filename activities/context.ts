@@ -8,7 +8,8 @@ import type { ToolRunner } from './tool-runner.ts';
 
 /** What a worker gives its activities. */
 export interface Services extends Gate {
-  anthropic: Anthropic;
+  /** The SDK is loaded for the first turn: it is large, and procedures have no use for it. */
+  anthropic(): Promise<Anthropic>;
   sandbox: Sandbox;
   tools: ToolRunner;
   /** Asks Temporal whether the run was stopped there, and if so ends it in the store. Throws if it cannot tell. */

@@ -139,7 +139,8 @@ async function streamTurn(
   request: Anthropic.MessageStreamParams,
 ): Promise<Anthropic.Message> {
   let whole: Anthropic.Message | undefined;
-  const stream = anthropic.messages.stream(request, { signal, maxRetries: 0 }).on('streamEvent', (event, snapshot) => {
+  const { messages } = await anthropic();
+  const stream = messages.stream(request, { signal, maxRetries: 0 }).on('streamEvent', (event, snapshot) => {
     if (event.type === 'message_delta' && event.delta.stop_reason) whole = snapshot;
   });
   return stream.finalMessage().catch((error: unknown) => whole ?? Promise.reject(error));

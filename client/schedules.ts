@@ -1,9 +1,4 @@
-import {
-  isGrpcServiceError,
-  ScheduleAlreadyRunning,
-  type ScheduleHandle,
-  ScheduleNotFoundError,
-} from '@temporalio/client';
+import type { ScheduleHandle } from '@temporalio/client';
 import { z } from 'zod';
 import { CountersignError, messageOf } from '../core/errors.ts';
 import { randomId } from '../core/ids.ts';
@@ -101,7 +96,7 @@ async function ask<T>(
   try {
     return await backend.temporal.use((client) => call(client.schedule.getHandle(idOf(backend, row))));
   } catch (error) {
-    if (error instanceof ScheduleNotFoundError) return undefined;
+    if (Object(error).name === 'ScheduleNotFoundError') return undefined;
     await backend.temporal.check();
     throw error;
   }
@@ -143,6 +138,7 @@ async function handToTemporal(backend: Backend, row: ScheduleRow): Promise<boole
     );
     return true;
   } catch (error) {
+    const { isGrpcServiceError, ScheduleAlreadyRunning } = await import('@temporalio/client');
     if (error instanceof ScheduleAlreadyRunning) return false;
     const cause = isGrpcServiceError(error) ? error : Object(error).cause;
     if (Object(cause).code !== INVALID_ARGUMENT && !(error instanceof TypeError)) throw error;

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.ts';
 import { ToolRunner } from '../activities/tool-runner.ts';
@@ -68,8 +68,8 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
 
     const watch = watchSteps(options.watchers ?? [], log);
     cleanup.add(watch.settled);
-    const anthropic = new Anthropic(options.model);
     const confirmations = new Rounds<void, void>((runId) => confirmAlive(backend, runId));
+    let anthropic: Promise<Anthropic> | undefined;
     const worker = await Worker.create({
       connection,
       namespace: temporal.namespace,
@@ -77,7 +77,7 @@ export function startWorker(backend: Backend, options: WorkerOptions): Promise<R
       workflowBundle: { codePath: createRequire(import.meta.url).resolve('#built/workflow-bundle.js') },
       activities: createActivities({
         ...gate,
-        anthropic,
+        anthropic: () => (anthropic ??= import('@anthropic-ai/sdk').then((sdk) => new sdk.Anthropic(options.model))),
         sandbox,
         tools: new ToolRunner(watch.onCall),
         confirmAlive: (runId) => confirmations.join(runId),
