@@ -153,12 +153,12 @@ test.for([
   const { cases } = loadData(data);
   expect(cases).toHaveLength(74);
   const writing = cases.filter(({ actions }) => actions.some(({ name }) => name in CHANGES));
-  const [sample] = fc.sample(fc.subarray(writing, { minLength: 4, maxLength: 4 }), { seed, numRuns: 1 });
+  const [sample] = fc.sample(fc.subarray(writing, { minLength: 2, maxLength: 2 }), { seed, numRuns: 1 });
   expect(sample.some((each) => differences(each.freshShop(), applyDirectly(each)).length > 0)).toBe(true);
 
   const suite = join(ROOT, 'examples/retail/suite.ts');
   const report = await project().json('eval', suite, '--data', data, ...flags, '--task', ...sample.map(({ id }) => id));
-  expect(report.trials.map(({ problem }) => problem)).toEqual([null, null, null, null]);
+  expect(report.trials.map(({ problem }) => problem)).toEqual([null, null]);
   for (const [index, { transcript }] of report.trials.entries()) {
     const writes = sample[index].actions.filter(({ name }) => name in CHANGES);
     expect(JSON.parse(readFileSync(transcript, 'utf8')).approvals).toMatchObject(

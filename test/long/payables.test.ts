@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import Database from 'libsql';
 import { simpleParser } from 'mailparser';
 import { expect, test } from 'vitest';
-import { generateInvoices } from '../examples/payables/invoices.ts';
-import { reconcile } from '../examples/payables/reconcile.ts';
-import { ROOT, scratch } from './support/needs.ts';
-import { launch } from './support/processes.ts';
+import { generateInvoices } from '../../examples/payables/invoices.ts';
+import { reconcile } from '../../examples/payables/reconcile.ts';
+import { ROOT, scratch } from '../support/needs.ts';
+import { launch } from '../support/processes.ts';
 
 const invoices = generateInvoices();
 const ids = (list) => list.map(({ id }) => id);

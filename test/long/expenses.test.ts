@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { EMPLOYEES } from '../examples/expenses/books.ts';
-import { ROOT, scratch } from './support/needs.ts';
-import { launch } from './support/processes.ts';
+import { EMPLOYEES } from '../../examples/expenses/books.ts';
+import { ROOT, scratch } from '../support/needs.ts';
+import { launch } from '../support/processes.ts';
 
 const accountOf = (employee) => EMPLOYEES.find(({ id }) => id === employee).account;
 

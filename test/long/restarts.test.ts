@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { createClient } from 'countersign';
 import { startScriptedModel } from 'countersign/testing';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { startMailbox } from '../workers/mailbox.ts';
-import { freePort } from '../workers/ports.ts';
-import { scratch } from './support/needs.ts';
-import { databaseFor } from './support/postgres.ts';
-import { LINK, project } from './support/processes.ts';
-import { APPROVER, call, calls, pay, post, report, script, told } from './support/stack.ts';
+import { startMailbox } from '../../workers/mailbox.ts';
+import { freePort } from '../../workers/ports.ts';
+import { scratch } from '../support/needs.ts';
+import { databaseFor } from '../support/postgres.ts';
+import { LINK, project } from '../support/processes.ts';
+import { APPROVER, call, calls, pay, post, report, script, told } from '../support/stack.ts';
 
 // Real processes, killed with SIGKILL. Their tools keep count in files.
 const config = (instructions = 'Pay.') => `

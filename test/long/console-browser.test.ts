@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'countersign';
 import { expect, test } from 'vitest';
-import { enter, launch, press } from './support/browser.ts';
-import { CLERK, OPS, showcase } from './support/showcase.ts';
-import { bank, calls, latch, reader, script, setUp } from './support/stack.ts';
+import { enter, launch, press } from '../support/browser.ts';
+import { CLERK, OPS, showcase } from '../support/showcase.ts';
+import { bank, calls, latch, reader, script, setUp } from '../support/stack.ts';
 
 const follow = (page, name) => page.getByRole('link', { name }).first().click();
 const shown = (page) => page.locator('main').innerText();
