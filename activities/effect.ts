@@ -11,6 +11,7 @@ import { activateReviewed } from '../promotion/review.ts';
 import { standingEffect } from '../store/effects.ts';
 import { addEvent } from '../store/events.ts';
 import { findLine, getLine, insertLines, updateLines } from '../store/lines.ts';
+import { isPaused } from '../store/pauses.ts';
 import { getRun } from '../store/runs.ts';
 import { type JsonText, type LineRow, writeText } from '../store/tables.ts';
 import { attemptEffect } from './attempt.ts';
@@ -111,6 +112,8 @@ export async function runEffect(context: Context, { lineId }: { runId: string; l
   if (!due) return;
 
   const run = await getRun(db, line.run_id);
+  // The claim looks again. This keeps an outage during a pause from failing or superseding a line before its claim.
+  if (await isPaused(db, run.agent)) return;
   agentOf(context, run);
   const tool = changeTool(context.config, run, line.tool, (version) => activateReviewed(context, version));
   if (tool === undefined) {

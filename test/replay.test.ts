@@ -1,7 +1,19 @@
 import { ToolError } from 'countersign';
 import { describe, expect, test } from 'vitest';
 import { books, job, obey, office, turns } from './support/procedures.ts';
-import { APPROVER, bank, call, calls, latch, pay, reader, temporalCli, temporalClient, told } from './support/stack.ts';
+import {
+  APPROVER,
+  bank,
+  call,
+  calls,
+  historiesOf,
+  latch,
+  pay,
+  reader,
+  temporalCli,
+  temporalClient,
+  told,
+} from './support/stack.ts';
 
 const REFUSED = { error: { status: 400, message: 'Bad request.' } };
 const terminate = (id) => temporalCli('workflow', 'terminate', '--workflow-id', id);
@@ -505,6 +517,31 @@ test('a pause holds the effects of one agent or of all, and a resume releases th
   expect(await stack.effects.resume()).toEqual([]);
   await Promise.all([held, noting].map(({ id }) => stack.runs.wait(id)));
   expect(ids(paid)).toEqual(['a', 'b', 'note']);
+});
+
+test.for([1, 5])('what a preview says during a pause costs no signature, with %i approved lines', async (length) => {
+  let closed = false;
+  const preview = () => (closed ? Promise.reject(new ToolError('The books are closed.')) : 'Acme');
+  const { tool, paid } = bank({ preview });
+  const stack = await office({ tools: [tool] });
+  const id = await stack.start(
+    turns(job(`for (let n = 0; n < ${length}; n++) propose.pay({ id: 'i' + n, cents: 1 })`)),
+  );
+  await stack.pending(id);
+  await stack.effects.pause();
+  closed = true;
+  await stack.approve(id);
+  const sinceSignal = async () => {
+    const [{ events }] = await historiesOf(id);
+    const signal = events.findIndex((event) => event.workflowExecutionSignaledEventAttributes);
+    return events.slice(signal).map((event) => event.activityTaskScheduledEventAttributes?.activityType.name);
+  };
+  await expect.poll(sinceSignal).toContain('readGate');
+  expect((await stack.runs.get(id)).lines).toEqual({ approved: length });
+  closed = false;
+  await stack.effects.resume();
+  await stack.runs.wait(id);
+  expect(paid).toHaveLength(length);
 });
 
 test('verify reruns scripts from their journals and touches no tool', async () => {
