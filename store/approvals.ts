@@ -2,6 +2,7 @@ import { CountersignError } from '../core/errors.ts';
 import type { ApprovalStatus, Page } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
+import { compiledOnce } from './compiled.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
 import type { ApprovalRow, Db, DecisionRow, LineRow, RequestRow, SignatureRow } from './tables.ts';
 
@@ -67,14 +68,17 @@ export async function insertDecision(trx: Db, decision: DecisionRow, signatures:
   await inBatches(signatures, (batch) => trx.insertInto('signatures').values(batch).execute());
 }
 
-export function signaturesOfLine(db: Db, { id, revision }: LineRow): Promise<SignatureRow[]> {
-  return db
+const selectSignatures = compiledOnce((db, { id, revision }: Pick<LineRow, 'id' | 'revision'>) =>
+  db
     .selectFrom('signatures')
     .selectAll()
     .where('line_id', '=', id)
     .where('revision', '=', revision)
-    .orderBy('decision')
-    .execute();
+    .orderBy('decision'),
+);
+
+export function signaturesOfLine(db: Db, { id, revision }: LineRow): Promise<SignatureRow[]> {
+  return selectSignatures(db, { id, revision });
 }
 
 /** By line id. */

@@ -1,3 +1,4 @@
+import { compiledOnce } from './compiled.ts';
 import type { AuditRow, Db } from './tables.ts';
 
 const HEAD = 'audit_head';
@@ -24,9 +25,14 @@ export async function lockHead(trx: Db): Promise<string> {
   return value;
 }
 
+const insertEntry = compiledOnce((trx, entry: AuditRow) => trx.insertInto('audit').values(entry));
+const updateHead = compiledOnce((trx, head: { value: string }) =>
+  trx.updateTable('meta').set(head).where('name', '=', HEAD),
+);
+
 export async function appendEntry(trx: Db, entry: AuditRow, head: string): Promise<void> {
-  await trx.insertInto('audit').values(entry).execute();
-  await trx.updateTable('meta').set({ value: head }).where('name', '=', HEAD).execute();
+  await insertEntry(trx, entry);
+  await updateHead(trx, { value: head });
   if (held.has(trx)) held.set(trx, { head, lastSeq: entry.seq });
 }
 

@@ -3,6 +3,7 @@ import type { Json } from '../core/json.ts';
 import type { RecordedCall, Recording } from '../core/recording.ts';
 import type { StepRef, TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
+import { compiledOnce } from './compiled.ts';
 import { type CallRow, type Db, readText, type ScriptRow, writeText } from './tables.ts';
 
 export type StepKey = Pick<CallRow, 'run_id' | 'turn' | 'position'>;
@@ -91,19 +92,23 @@ export async function claimScript(trx: Db, script: ScriptRow): Promise<void> {
     .execute();
 }
 
+const changeScript = compiledOnce(
+  (trx, { run_id, turn, position, attempt, ...change }: Partial<ScriptRow> & StepKey & { attempt: number }) =>
+    trx
+      .updateTable('scripts')
+      .set(change)
+      .where((eb) => eb.and({ run_id, turn, position, attempt }))
+      .where('ended_at', 'is', null)
+      .returning('attempt'),
+);
+
 /** The fence. False if the script has ended or a later attempt has taken over. */
 export async function updateScript(
   trx: Db,
   { run_id, turn, position, attempt }: ScriptRow,
   change: Partial<ScriptRow>,
 ): Promise<boolean> {
-  const { numUpdatedRows } = await trx
-    .updateTable('scripts')
-    .set(change)
-    .where((eb) => eb.and({ run_id, turn, position, attempt }))
-    .where('ended_at', 'is', null)
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows === 1n;
+  return (await changeScript(trx, { ...change, run_id, turn, position, attempt })).length === 1;
 }
 
 export function journalAfter(db: Db, step: StepRef, seq: number, limit: number): Promise<CallRow[]> {

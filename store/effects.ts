@@ -1,11 +1,16 @@
 import { CountersignError } from '../core/errors.ts';
 import { contentHash } from '../core/ids.ts';
 import { type Effect, type EffectStatus, isoTime, type Page } from '../core/records.ts';
+import { compiledOnce, first } from './compiled.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
 import { type Db, type EffectRow, type JsonText, type LineRow, readText } from './tables.ts';
 
-export function findEffect(db: Db, lineId: string): Promise<EffectRow | undefined> {
-  return db.selectFrom('effects').selectAll().where('line_id', '=', lineId).executeTakeFirst();
+const selectEffect = compiledOnce((db, { lineId }: { lineId: string }) =>
+  db.selectFrom('effects').selectAll().where('line_id', '=', lineId),
+);
+
+export async function findEffect(db: Db, lineId: string): Promise<EffectRow | undefined> {
+  return (await selectEffect(db, { lineId }))[0];
 }
 
 /** The effect that stands in the way of an attempt at this line. One that is reopened does not. */
@@ -14,17 +19,16 @@ export async function standingEffect(db: Db, lineId: string): Promise<EffectRow 
   return effect?.reopened === 1 ? undefined : effect;
 }
 
-export async function insertEffect(trx: Db, effect: EffectRow): Promise<void> {
-  await trx.insertInto('effects').values(effect).execute();
-}
+export const insertEffect = compiledOnce((trx, effect: EffectRow) => trx.insertInto('effects').values(effect));
 
-export function updateEffect(trx: Db, lineId: string, change: Partial<EffectRow>): Promise<EffectRow> {
-  return trx
-    .updateTable('effects')
-    .set({ ...(change.status && { reopened: 0 }), ...change, updated_at: Date.now() })
-    .where('line_id', '=', lineId)
-    .returningAll()
-    .executeTakeFirstOrThrow();
+const changeEffect = compiledOnce((trx, { lineId, ...change }: Partial<EffectRow> & { lineId: string }) =>
+  trx.updateTable('effects').set(change).where('line_id', '=', lineId).returningAll(),
+);
+
+export async function updateEffect(trx: Db, lineId: string, change: Partial<EffectRow>): Promise<EffectRow> {
+  return first(
+    await changeEffect(trx, { lineId, ...(change.status && { reopened: 0 }), ...change, updated_at: Date.now() }),
+  );
 }
 
 /** The effect that has taken this line's key, if any. */
@@ -39,18 +43,21 @@ export async function keyHolder(db: Db, { tool, key }: Pick<LineRow, 'tool' | 'k
     .executeTakeFirst();
 }
 
-/** False if another line has the key. The primary key settles a race between runs. */
-export async function claimKey(trx: Db, { id, tool, key }: Pick<LineRow, 'id' | 'tool' | 'key'>): Promise<boolean> {
-  if (key === null) return true;
-  const holder = await trx
+const insertKey = compiledOnce((trx, row: { tool: string; key_hash: string; line_id: string }) =>
+  trx
     .insertInto('effect_keys')
-    .values({ tool, key_hash: contentHash(key), line_id: id })
+    .values(row)
     // One statement, so that a holder cannot release the key between the attempt and the look at who has it.
     .onConflict((conflict) =>
       conflict.columns(['tool', 'key_hash']).doUpdateSet((eb) => ({ line_id: eb.ref('effect_keys.line_id') })),
     )
-    .returning('line_id')
-    .executeTakeFirst();
+    .returning('line_id'),
+);
+
+/** False if another line has the key. The primary key settles a race between runs. */
+export async function claimKey(trx: Db, { id, tool, key }: Pick<LineRow, 'id' | 'tool' | 'key'>): Promise<boolean> {
+  if (key === null) return true;
+  const [holder] = await insertKey(trx, { tool, key_hash: contentHash(key), line_id: id });
   return holder?.line_id === id;
 }
 

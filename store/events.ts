@@ -1,6 +1,7 @@
 import { isoTime, type RunEvent } from '../core/records.ts';
 import { oneLine, visible } from '../core/text.ts';
-import type { Db } from './tables.ts';
+import { compiledOnce, first } from './compiled.ts';
+import type { Db, EventRow } from './tables.ts';
 
 export interface NewEvent {
   kind: RunEvent['kind'];
@@ -8,19 +9,27 @@ export interface NewEvent {
   text: string;
 }
 
-/** Call it in a transaction: the counter's row lock makes a run's events appear in order, with no gaps. */
-export async function addEvent(trx: Db, runId: string, { kind, subject, text }: NewEvent): Promise<void> {
-  const { last_event } = await trx
+const countEvent = compiledOnce((trx, { runId }: { runId: string }) =>
+  trx
     .updateTable('runs')
     .set((eb) => ({ last_event: eb('last_event', '+', 1) }))
     .where('id', '=', runId)
-    .returning('last_event')
-    .executeTakeFirstOrThrow();
+    .returning('last_event'),
+);
+const insertEvent = compiledOnce((trx, event: EventRow) => trx.insertInto('events').values(event));
+
+/** Call it in a transaction: the counter's row lock makes a run's events appear in order, with no gaps. */
+export async function addEvent(trx: Db, runId: string, { kind, subject, text }: NewEvent): Promise<void> {
+  const { last_event } = first(await countEvent(trx, { runId }));
   const line = JSON.stringify(visible(oneLine(text, 500)));
-  await trx
-    .insertInto('events')
-    .values({ run_id: runId, seq: last_event, at: Date.now(), kind, subject: subject ?? null, text: line })
-    .execute();
+  await insertEvent(trx, {
+    run_id: runId,
+    seq: last_event,
+    at: Date.now(),
+    kind,
+    subject: subject ?? null,
+    text: line,
+  });
 }
 
 export async function eventsAfter(db: Db, runId: string, seq: number, limit: number): Promise<RunEvent[]> {

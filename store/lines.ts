@@ -1,6 +1,7 @@
 import type { EffectStatus, GateStatus, LineStatus, Run } from '../core/records.ts';
 import type { TurnRef } from '../core/steps.ts';
 import { inBatches } from './batches.ts';
+import { compiledOnce, first } from './compiled.ts';
 import { type Db, type JsonText, type LineRow, readText, writeText } from './tables.ts';
 
 /** A line with what the ledger says of it. */
@@ -45,16 +46,16 @@ export async function turnHasLines(db: Db, { runId, turn }: TurnRef): Promise<bo
   return (await query.executeTakeFirst()) !== undefined;
 }
 
-function latestRevision(db: Db, id: string) {
-  return db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc');
+const latestRevision = compiledOnce((db, { id }: { id: string }) =>
+  db.selectFrom('lines').selectAll().where('id', '=', id).orderBy('revision', 'desc'),
+);
+
+export async function getLine(db: Db, id: string): Promise<LineRow> {
+  return first(await latestRevision(db, { id }));
 }
 
-export function getLine(db: Db, id: string): Promise<LineRow> {
-  return latestRevision(db, id).executeTakeFirstOrThrow();
-}
-
-export function findLine(db: Db, id: string): Promise<LineRow | undefined> {
-  return latestRevision(db, id).executeTakeFirst();
+export async function findLine(db: Db, id: string): Promise<LineRow | undefined> {
+  return (await latestRevision(db, { id }))[0];
 }
 
 export async function insertLines(trx: Db, lines: LineRow[]): Promise<void> {

@@ -1,12 +1,16 @@
 import { LIVE_STATUSES } from '../core/records.ts';
+import { compiledOnce } from './compiled.ts';
 import type { Db, PauseRow } from './tables.ts';
 
 /** No agent can have this name. */
 export const ALL_AGENTS = '*';
 
+const pausesOf = compiledOnce((db, { agent }: { agent: string }) =>
+  db.selectFrom('pauses').select('agent').where('agent', 'in', [agent, ALL_AGENTS]),
+);
+
 export async function isPaused(db: Db, agent: string): Promise<boolean> {
-  const query = db.selectFrom('pauses').select('agent').where('agent', 'in', [agent, ALL_AGENTS]);
-  return (await query.executeTakeFirst()) !== undefined;
+  return (await pausesOf(db, { agent })).length > 0;
 }
 
 export function listPauses(db: Db): Promise<PauseRow[]> {

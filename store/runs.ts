@@ -2,6 +2,7 @@ import { CountersignError } from '../core/errors.ts';
 import { randomId } from '../core/ids.ts';
 import type { VersionRef } from '../core/procedure-records.ts';
 import { LIVE_STATUSES, type Page, type RunStatus } from '../core/records.ts';
+import { compiledOnce } from './compiled.ts';
 import { newestFirst, type Paging, toPage } from './paging.ts';
 import { searching } from './run-search.ts';
 import type { Db, RunRow } from './tables.ts';
@@ -13,8 +14,10 @@ function found(row: RunRow | undefined, id: string): RunRow {
   return row;
 }
 
-export function findRun(db: Db, id: string): Promise<RunRow | undefined> {
-  return db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirst();
+const selectRun = compiledOnce((db, { id }: { id: string }) => db.selectFrom('runs').selectAll().where('id', '=', id));
+
+export async function findRun(db: Db, id: string): Promise<RunRow | undefined> {
+  return (await selectRun(db, { id }))[0];
 }
 
 export async function getRun(db: Db, id: string): Promise<RunRow> {

@@ -306,12 +306,21 @@ export interface PauseRow {
   paused_at: Time;
 }
 
+export interface EventRow {
+  run_id: string;
+  seq: number;
+  at: Time;
+  kind: RunEvent['kind'];
+  subject: string | null;
+  text: JsonText;
+}
+
 interface Tables extends ApiTables, ProcedureTables, ConsoleTables, FileTables {
   meta: { name: string; value: string };
   runs: RunRow;
   /** Model, system prompt and tool list, frozen when the run starts, and the version behind each procedure's tool. */
   prompts: { run_id: string; prompt: JsonText; procedures: JsonText };
-  events: { run_id: string; seq: number; at: Time; kind: RunEvent['kind']; subject: string | null; text: JsonText };
+  events: EventRow;
   turns: TurnRow;
   scripts: ScriptRow;
   calls: CallRow;
