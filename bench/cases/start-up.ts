@@ -10,7 +10,9 @@ import { type Report, ratio, target } from '../harness/report.ts';
 import { CLI, startDev, stopperOf } from '../payments/dev.ts';
 
 function node(...args: string[]): Promise<number> {
-  return timed(async () => execFileSync(process.execPath, args));
+  // Reading extra certificates can triple the time of an empty program, which would flatter the ratio.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  return timed(async () => execFileSync(process.execPath, args, { env }));
 }
 
 /** With its state on disk and its UI, as under `dev`, until its namespace can be used. */
