@@ -12,8 +12,8 @@ class Slot {
 }
 
 /**
- * For the queries of every effect and journal write, which take about as long to build as to run. `build` is called
- * once for each dialect and set of defined values, with stand-ins, so it must pass them on without looking at them.
+ * For a query that is made for each effect, journal write or listed run: building it takes about as long as running it.
+ * `build` is called once for each dialect and set of defined values, with stand-ins, so it must not look at them.
  */
 export function compiledOnce<Values extends object, Row>(
   build: (db: Db, values: Values) => Compilable<Row>,

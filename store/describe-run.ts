@@ -1,6 +1,7 @@
 import { nextStepFor } from '../core/next-step.ts';
 import { totalTokens } from '../core/price.ts';
 import { isoTime, type Run } from '../core/records.ts';
+import { compiledOnce, first } from './compiled.ts';
 import { childrenOf } from './family.ts';
 import { countLines } from './lines.ts';
 import { procedureOf } from './runs.ts';
@@ -8,25 +9,27 @@ import { type Db, type RunRow, readText } from './tables.ts';
 import { usageOf } from './turns.ts';
 
 /** A script keeps its own count, so this does not grow with the size of its journal. */
+const countCalls = compiledOnce((db, { runId }: { runId: string }) =>
+  db.selectNoFrom((eb) => [
+    eb
+      .selectFrom('calls')
+      .select(eb.fn.countAll().as('n'))
+      .where('run_id', '=', runId)
+      .where('seq', '=', 1)
+      .where('via', '=', 'model')
+      .as('direct'),
+    eb
+      .selectFrom('scripts')
+      .select((scripts) => scripts.fn.sum('calls').as('n'))
+      .where('run_id', '=', runId)
+      .as('scripted'),
+    eb.selectFrom('effects').select(eb.fn.countAll().as('n')).where('run_id', '=', runId).as('effects'),
+  ]),
+);
+
 async function countToolCalls(db: Db, runId: string): Promise<number> {
-  const counts = await db
-    .selectNoFrom((eb) => [
-      eb
-        .selectFrom('calls')
-        .select(eb.fn.countAll().as('n'))
-        .where('run_id', '=', runId)
-        .where('seq', '=', 1)
-        .where('via', '=', 'model')
-        .as('direct'),
-      eb
-        .selectFrom('scripts')
-        .select((scripts) => scripts.fn.sum('calls').as('n'))
-        .where('run_id', '=', runId)
-        .as('scripted'),
-      eb.selectFrom('effects').select(eb.fn.countAll().as('n')).where('run_id', '=', runId).as('effects'),
-    ])
-    .executeTakeFirstOrThrow();
-  return Number(counts.direct) + Number(counts.scripted) + Number(counts.effects);
+  const { direct, scripted, effects } = first(await countCalls(db, { runId }));
+  return Number(direct) + Number(scripted) + Number(effects);
 }
 
 export async function describeRun(db: Db, row: RunRow): Promise<Run> {

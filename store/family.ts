@@ -1,5 +1,6 @@
 import { type EffectStatus, type GateStatus, LIVE_STATUSES } from '../core/records.ts';
 import { inBatches } from './batches.ts';
+import { compiledOnce } from './compiled.ts';
 import type { Db, JsonText, RunRow } from './tables.ts';
 
 // A family is a run with all its forks and fallbacks. At most one of them is alive at a time.
@@ -53,8 +54,12 @@ export async function successorOf(db: Db, run: RunRow): Promise<string | undefin
   return (await query.where('created_at', '>', run.created_at).limit(1).executeTakeFirst())?.id;
 }
 
+const selectChildren = compiledOnce((db, { runId }: { runId: string }) =>
+  db.selectFrom('runs').select('id').where('parent_id', '=', runId).orderBy('created_at'),
+);
+
 export async function childrenOf(db: Db, runId: string): Promise<string[]> {
-  const rows = await db.selectFrom('runs').select('id').where('parent_id', '=', runId).orderBy('created_at').execute();
+  const rows = await selectChildren(db, { runId });
   return rows.map(({ id }) => id);
 }
 

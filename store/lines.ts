@@ -157,13 +157,16 @@ export function linesOfRun(db: Db, runId: string): Promise<LineWithEffect[]> {
     .execute();
 }
 
-export async function countLines(db: Db, runId: string): Promise<Run['lines']> {
-  const rows = await joinEffects(db)
+const countByStatus = compiledOnce((db, { runId }: { runId: string }) =>
+  joinEffects(db)
     .select(({ fn }) => ['lines.status', 'effects.status as effect_status', fn.countAll().as('n')])
     .where('lines.run_id', '=', runId)
     .where('lines.status', '!=', 'superseded')
-    .groupBy(['lines.status', 'effects.status'])
-    .execute();
+    .groupBy(['lines.status', 'effects.status']),
+);
+
+export async function countLines(db: Db, runId: string): Promise<Run['lines']> {
+  const rows = await countByStatus(db, { runId });
   const counts: Run['lines'] = {};
   for (const row of rows) counts[statusOf(row)] = (counts[statusOf(row)] ?? 0) + Number(row.n);
   return counts;

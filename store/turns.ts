@@ -1,5 +1,6 @@
 import type { Tokens } from '../core/price.ts';
 import type { TurnRef } from '../core/steps.ts';
+import { compiledOnce, first } from './compiled.ts';
 import { originOf } from './family.ts';
 import type { Db, JsonText, TurnRow } from './tables.ts';
 
@@ -83,8 +84,8 @@ export interface Usage {
   dollars: number | null;
 }
 
-export async function usageOf(db: Db, runId: string): Promise<Usage> {
-  const sums = await db
+const sumUsage = compiledOnce((db, { runId }: { runId: string }) =>
+  db
     .selectFrom('turns')
     .select(({ fn }) => [
       fn.countAll().as('turns'),
@@ -95,8 +96,11 @@ export async function usageOf(db: Db, runId: string): Promise<Usage> {
       fn.sum('output_tokens').as('output'),
       fn.sum('microdollars').as('microdollars'),
     ])
-    .where((eb) => eb.and({ run_id: runId, inherited: 0 }))
-    .executeTakeFirstOrThrow();
+    .where((eb) => eb.and({ run_id: runId, inherited: 0 })),
+);
+
+export async function usageOf(db: Db, runId: string): Promise<Usage> {
+  const sums = first(await sumUsage(db, { runId }));
   return {
     turns: Number(sums.turns),
     tokens: {
