@@ -23,16 +23,7 @@ const actions = ({ lines }) => lines.map(({ input, action }) => `${input.id} ${a
 async function dropHistory(id) {
   await temporalCli('workflow', 'delete', '--workflow-id', id);
   const handle = (await temporalClient()).workflow.getHandle(id);
-  await expect
-    .poll(
-      () =>
-        handle.describe().then(
-          () => false,
-          () => true,
-        ),
-      { timeout: 80_000 },
-    )
-    .toBe(true);
+  await expect.poll(() => handle.describe().catch(({ name }) => name)).toBe('WorkflowNotFoundError');
 }
 
 /** A model that gives `fault` at one turn until it is mended. */

@@ -16,6 +16,8 @@ export interface TemporalServerOptions {
   port: number;
   /** Without one, there is no web UI. */
   uiPort?: number | undefined;
+  /** More dynamic configuration, each as `name=JSON`. */
+  settings?: string[];
   log(message: string): void;
 }
 
@@ -51,10 +53,12 @@ export async function isReady(port: number): Promise<boolean> {
 }
 
 /** Temporal's development server, on loopback, with its state on disk. */
-export async function startTemporal({ directory, port, uiPort, log }: TemporalServerOptions): Promise<TemporalServer> {
+export async function startTemporal(options: TemporalServerOptions): Promise<TemporalServer> {
+  const { directory, port, uiPort, settings = [], log } = options;
   const binary = await ensureTemporal(log);
   const args = [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error', ...TUNING],
+    ...settings.flatMap((setting) => ['--dynamic-config-value', setting]),
     ...['--db-filename', join(directory, 'temporal.db')],
     ...(uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort)]),
   ];

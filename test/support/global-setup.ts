@@ -16,7 +16,9 @@ export default async function setup(project) {
   process.env.TEMPORAL_CONFIG_FILE = join(directory, 'none.toml');
   process.env.ANTHROPIC_CONFIG_DIR = directory;
 
-  const server = await startTemporal({ directory, port: await freePort(), log: console.error });
+  // A workflow is deleted only once the server has noted that its close was processed, by default every 30 seconds.
+  const settings = ['history.transferProcessorUpdateAckInterval="1s"'];
+  const server = await startTemporal({ directory, port: await freePort(), settings, log: console.error });
   project.provide('temporalAddress', server.address);
   project.provide('temporalBinary', await ensureTemporal(console.error));
   project.provide('scratch', directory);
